@@ -1,0 +1,113 @@
+/* What a back end gives core: a list of kernels and one table of functions. A GPU back end is a
+ * library of its own that exports `weft_backend` and links nothing of libweft, so all that it needs
+ * from core is in headers. */
+#ifndef WEFT_CORE_BACKEND_H
+#define WEFT_CORE_BACKEND_H
+
+#include "core/problem.h"
+
+/* Raise it when a struct that crosses this boundary changes. */
+enum { BACKEND_INTERFACE = 1 };
+
+enum { MAX_KERNELS = 96, DESCRIPTION_CAPACITY = 256 };
+
+typedef struct kernel kernel;
+typedef struct backend backend;
+
+/* One kernel's bid for a problem. */
+typedef struct offer {
+    const kernel *kernel;
+    double seconds;   /* estimated; the lowest wins, and the earlier kernel on a tie */
+    bool unbeatable;  /* ends the bidding, for problems so small that bidding would show */
+    size_t workspace; /* bytes that suffice at any alignment of operands and workspace */
+    union {           /* the back end's own: tiles, splits, threads */
+        unsigned char bytes[192];
+        int64_t alignment;
+    } schedule;
+} offer;
+
+struct kernel {
+    const char *name;   /* begins with its ISA or unit */
+    const void *traits; /* the back end's own */
+    /* Fills in the offer, or returns why not. It must not look at any address: plans reuse offers,
+     * and the same call must give the same bits wherever its operands lie. */
+    const char *(*bid)(const kernel *self, const problem *p, offer *result);
+    /* Allocates for itself if the problem brings no workspace. */
+    weft_status (*run)(const problem *p, const offer *chosen);
+    /* The tiles and threads of an offer, on one line. */
+    void (*describe)(const problem *p, const offer *chosen, char *text, size_t capacity);
+};
+
+struct weft_device {
+    /* Set by core before `open`. */
+    const backend *backend;
+    void *library;
+    /* Records the sentence for weft_last_error and returns `status`. */
+    weft_status (*fail)(weft_status status, const char *format, ...)
+        __attribute__((format(printf, 2, 3)));
+
+    /* Set by `open`. */
+    void *state;
+    char description[DESCRIPTION_CAPACITY];
+    int32_t kernel_count;
+    const kernel *kernels[MAX_KERNELS];
+    const char *unavailable[MAX_KERNELS]; /* why this hardware cannot run each, or NULL */
+};
+
+/* How packed weights are laid out. Gated weights serve only products with a gate, and the reverse,
+ * so a back end may interleave the halves. */
+struct weft_format {
+    weft_device *device;
+    weft_type type;
+    int64_t k, n; /* n counts both halves */
+    bool gated;
+    void *owned_memory; /* NULL if the caller's */
+
+    /* Set by the back end's `choose_format`. */
+    int64_t matrix_elements; /* from one matrix of a batch to the next */
+    int64_t layout[4];       /* the back end's own */
+};
+
+typedef struct pack_job {
+    const weft_format *format;
+    batch_shape batch;
+    operand halves[2]; /* k x n, or if gated two of k x n/2; never empty */
+    void *destination;
+    cpu_threading threading;
+    void *stream;
+} pack_job;
+
+struct backend {
+    int32_t interface; /* BACKEND_INTERFACE */
+    /* Whether `data` is an address. Otherwise it is a handle, and distinct handles are disjoint. */
+    bool has_addresses;
+
+    weft_status (*open)(weft_device *device, int32_t index);
+    void (*close)(weft_device *device);
+
+    weft_status (*alloc)(weft_device *device, size_t bytes, void **memory); /* aligned to 256 */
+    void (*free)(weft_device *device, void *memory);
+    weft_status (*upload)(weft_device *device, void *memory, const void *host, size_t bytes,
+                          void *stream);
+    weft_status (*download)(weft_device *device, void *host, const void *memory, size_t bytes,
+                            void *stream);
+    weft_status (*synchronize)(weft_device *device, void *stream);
+
+    /* At least the workspace of any winning offer for a problem with these types and options and no
+     * larger operands, whatever its strides and however its batches fold. */
+    size_t (*workspace_bound)(const problem *largest);
+
+    /* Core has checked that k and n, each rounded up to 1024, multiply without overflow. */
+    void (*choose_format)(weft_format *format);
+    weft_status (*pack)(const pack_job *job);
+
+    weft_status (*measure_peak)(weft_device *device, weft_type type, const weft_options *options,
+                                double *flops);
+    weft_status (*measure_bandwidth)(weft_device *device, const weft_options *options,
+                                     double *bytes_per_second);
+};
+
+/* Built into libweft. */
+extern const backend cpu_backend;
+
+#endif

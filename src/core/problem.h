@@ -1,0 +1,88 @@
+/* A call after validation, in the one form that back ends see: a batch of M x K by K x N products
+ * with plain strides. Vectors, transposes and broadcasting have all become strides, and batch axes
+ * are merged with each other, and into M, wherever the strides allow. */
+#ifndef WEFT_CORE_PROBLEM_H
+#define WEFT_CORE_PROBLEM_H
+
+#include <stdbool.h>
+#include <weft/weft.h>
+
+enum { MAX_BATCH_RANK = WEFT_MAX_RANK - 2, NO_GATE = -1 };
+
+/* The published order of `reproducible`: K is cut into runs of this length, each run is summed by
+ * FMA from zero, and the runs are added in order. */
+enum { REPRODUCIBLE_RUN = 256 };
+
+/* Strides are in elements. An axis of size 1, or one that is broadcast, has stride 0. */
+typedef struct operand {
+    void *data;
+    int64_t offset;
+    weft_type type;
+    int64_t row_stride, column_stride; /* both 0 if packed */
+    int64_t batch_stride[MAX_BATCH_RANK];
+} operand;
+
+typedef struct batch_shape {
+    int32_t rank;
+    int64_t count;
+    int64_t size[MAX_BATCH_RANK]; /* outermost first; none is 1 */
+} batch_shape;
+
+/* One op of the epilogue. WEFT_OP_ADD_OUTPUT has the output as its tensor, and a non-zero value. */
+typedef struct epilogue_step {
+    weft_op_kind kind, activation;
+    double value[2];
+    operand tensor; /* set only if step_has_tensor */
+} epilogue_step;
+
+typedef struct cpu_threading {
+    int32_t threads; /* 0 for the default */
+    weft_parallel_for *parallel_for;
+    void *pool;
+} cpu_threading;
+
+typedef struct problem {
+    /* n counts b's columns, both halves of a gate included. k is 0 if a and b must not be read.
+     * Back ends never see an empty output. */
+    int64_t m, n, k;
+    batch_shape batch;
+    operand a, b, c;
+    const weft_format *b_format; /* NULL unless b is packed */
+    weft_type accumulator;       /* WEFT_F32 or WEFT_F64 */
+
+    /* Each sum becomes fma(beta, old output, alpha * sum) and then goes through the steps. With a
+     * gate, beta is 0. */
+    double alpha, beta;
+    int32_t step_count;
+    int32_t gate; /* the gate's index among the steps, or NO_GATE */
+
+    bool reproducible;
+    weft_precision precision;
+    cpu_threading threading;
+    weft_device *device;
+    void *stream;
+    void *workspace; /* NULL, or at least the bytes that the chosen kernel asked for */
+    size_t workspace_size;
+
+    epilogue_step steps[WEFT_MAX_OPS];
+} problem;
+
+static inline bool step_has_tensor(weft_op_kind kind) {
+    return kind >= WEFT_OP_ADD_OUTPUT && kind <= WEFT_OP_MAX;
+}
+
+static inline int64_t output_columns(const problem *p) {
+    return p->gate == NO_GATE ? p->n : p->n / 2;
+}
+
+/* Elements from an operand's `data` to the start of one matrix of the batch. */
+static inline int64_t matrix_offset(const operand *x, const batch_shape *batch, int64_t index) {
+    int64_t offset = x->offset;
+    for (int32_t axis = batch->rank - 1; axis >= 0; axis--) {
+        offset += index % batch->size[axis] * x->batch_stride[axis];
+        index /= batch->size[axis];
+    }
+    return offset;
+}
+
+#endif

@@ -1,0 +1,21 @@
+/* Facts about element types, inline so that back ends need not link core. */
+#ifndef WEFT_CORE_TYPES_H
+#define WEFT_CORE_TYPES_H
+
+#include <weft/weft.h>
+
+/* Bytes in one element; 0 for a value that is no type. */
+static inline int64_t type_size(weft_type type) {
+    switch (type) {
+    case WEFT_F64:
+        return 8;
+    case WEFT_F32:
+        return 4;
+    case WEFT_F16:
+    case WEFT_BF16:
+        return 2;
+    }
+    return 0;
+}
+
+#endif
