@@ -30,7 +30,8 @@ struct kernel {
     const char *name;   /* begins with its ISA or unit */
     const void *traits; /* the back end's own */
     /* Fills in the offer, or returns why not. It must not look at any address: plans reuse offers,
-     * and the same call must give the same bits wherever its operands lie. */
+     * and the same call must give the same bits wherever its operands lie. Of the epilogue's
+     * values it may ask only whether alpha is 1 and whether beta is 0. */
     const char *(*bid)(const kernel *self, const problem *p, offer *result);
     /* Allocates for itself if the problem brings no workspace. */
     weft_status (*run)(const problem *p, const offer *chosen);
@@ -41,7 +42,6 @@ struct kernel {
 struct weft_device {
     /* Set by core before `open`. */
     const backend *backend;
-    void *library;
     /* Records the sentence for weft_last_error and returns `status`. */
     weft_status (*fail)(weft_status status, const char *format, ...)
         __attribute__((format(printf, 2, 3)));

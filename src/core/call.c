@@ -1,0 +1,184 @@
+#include "core/call.h"
+
+#include "core/arithmetic.h"
+#include "core/device.h"
+#include "core/error.h"
+#include "core/fold.h"
+#include "core/overlap.h"
+#include "core/settings.h"
+
+static weft_status read_options(const weft_options *options, problem *p) {
+    if (options->threads < 0)
+        return fail(WEFT_INVALID, "options.threads is %d: it cannot be negative", options->threads);
+    if ((unsigned)options->precision > WEFT_PRECISION_SPLIT)
+        return fail(WEFT_INVALID, "options.precision has the unknown value %d",
+                    (int)options->precision);
+    p->reproducible = options->reproducible || environment_settings().reproducible;
+    p->precision = options->precision;
+    p->threading = (cpu_threading){options->threads, options->parallel_for, options->pool};
+    p->device = device_or_cpu(options->device);
+    p->stream = options->stream;
+    p->workspace = options->workspace;
+    p->workspace_size = options->workspace_size;
+    return WEFT_OK;
+}
+
+static int32_t batch_axes(const weft_tensor *input) {
+    return input->rank > 2 ? input->rank - 2 : 0;
+}
+
+static int64_t batch_size(const call *call, const weft_tensor *input, int32_t output_axis) {
+    const int32_t axis = output_axis - call->batch_rank + batch_axes(input);
+    return axis >= 0 ? input->shape[axis] : 1;
+}
+
+static bool has_gate(const weft_options *options) {
+    for (int32_t i = 0; i < options->op_count; i++)
+        if (options->ops[i].kind == WEFT_OP_GATE)
+            return true;
+    return false;
+}
+
+static weft_status check_op_list(const weft_options *options) {
+    if (options->op_count < 0 || options->op_count > WEFT_MAX_OPS)
+        return fail(WEFT_INVALID, "options.op_count is %d: a chain has 0 to %d ops",
+                    options->op_count, WEFT_MAX_OPS);
+    if (options->op_count && !options->ops)
+        return fail(WEFT_INVALID, "options.op_count is %d but options.ops is null",
+                    options->op_count);
+    return WEFT_OK;
+}
+
+static weft_status check_packing(const call *call, const problem *p, bool gated) {
+    if (call->a->format || call->c->format)
+        return fail(WEFT_INVALID, "%s is packed, which only b may be", call->a->format ? "a" : "c");
+    const weft_format *format = call->b->format;
+    if (format && format->device != p->device)
+        return fail(WEFT_INVALID, "b was packed for another device than the call's");
+    if (format && format->gated != gated)
+        return fail(WEFT_INVALID, gated ? "the ops have a gate, but b was packed without `gated`"
+                                        : "b was packed as `gated`, but the ops have no gate");
+    return WEFT_OK;
+}
+
+static weft_status read_sizes(call *call, problem *p, bool gated) {
+    const weft_tensor *a = call->a, *b = call->b;
+    if (a->rank == 0 || b->rank == 0)
+        return fail(WEFT_INVALID, "%s is a scalar: it needs a rank of 1 or more",
+                    a->rank ? "b" : "a");
+    p->m = a->rank > 1 ? a->shape[a->rank - 2] : 1;
+    p->k = a->shape[a->rank - 1];
+    p->n = b->rank > 1 ? b->shape[b->rank - 1] : 1;
+    if (p->k != b->shape[batch_axes(b)])
+        return fail(WEFT_INVALID, "a is %s but b is %s: the inner sizes must match",
+                    shape_of(a).text, shape_of(b).text);
+    if (gated && p->n % 2)
+        return fail(WEFT_INVALID, "b is %s: a gate needs an even number of columns",
+                    shape_of(b).text);
+    call->batch_rank = (int32_t)max_i64(batch_axes(a), batch_axes(b));
+    return WEFT_OK;
+}
+
+static weft_status check_output_shape(const call *call, const problem *p, bool gated) {
+    const weft_tensor *a = call->a, *b = call->b, *c = call->c;
+    int64_t shape[WEFT_MAX_RANK];
+    int32_t rank = 0;
+    for (; rank < call->batch_rank; rank++) {
+        const int64_t of_a = batch_size(call, a, rank), of_b = batch_size(call, b, rank);
+        if (of_a != of_b && of_a != 1 && of_b != 1)
+            return fail(WEFT_INVALID, "a is %s but b is %s: the batch axes do not broadcast",
+                        shape_of(a).text, shape_of(b).text);
+        shape[rank] = of_a == 1 ? of_b : of_a;
+    }
+    if (a->rank > 1)
+        shape[rank++] = p->m;
+    if (b->rank > 1)
+        shape[rank++] = gated ? p->n / 2 : p->n;
+
+    bool same = c->rank == rank;
+    for (int32_t axis = 0; same && axis < rank; axis++)
+        same = c->shape[axis] == shape[axis];
+    if (!same)
+        return fail(WEFT_INVALID, "c is %s but the %sproduct of a (%s) and b (%s) is %s",
+                    shape_of(c).text, gated ? "gated " : "", shape_of(a).text, shape_of(b).text,
+                    format_shape(rank, shape).text);
+    return WEFT_OK;
+}
+
+/* A negative axis is one that the tensor lacks. */
+static operand make_operand(const call *call, const weft_tensor *tensor, int32_t first_batch_axis,
+                            int32_t row_axis, int32_t column_axis) {
+    operand x = {.data = tensor->data,
+                 .offset = tensor->offset,
+                 .type = tensor->type,
+                 .row_stride = axis_stride(tensor, row_axis),
+                 .column_stride = axis_stride(tensor, column_axis)};
+    for (int32_t axis = 0; axis < call->batch_rank; axis++)
+        x.batch_stride[axis] = axis_stride(tensor, first_batch_axis + axis);
+    return x;
+}
+
+operand output_shaped_operand(const call *call, const weft_tensor *tensor) {
+    const int32_t first = tensor->rank - call->c->rank;
+    return make_operand(call, tensor, first, call->a->rank > 1 ? first + call->batch_rank : -1,
+                        call->b->rank > 1 ? tensor->rank - 1 : -1);
+}
+
+static void read_operands(const call *call, problem *p) {
+    const weft_tensor *a = call->a, *b = call->b;
+    p->a = make_operand(call, a, batch_axes(a) - call->batch_rank, a->rank - 2, a->rank - 1);
+    p->b = make_operand(call, b, batch_axes(b) - call->batch_rank, b->format ? -1 : batch_axes(b),
+                        b->format || b->rank == 1 ? -1 : b->rank - 1);
+    p->c = output_shaped_operand(call, call->c);
+    p->b_format = b->format;
+    const bool wide = a->type == WEFT_F64 || b->type == WEFT_F64 || call->c->type == WEFT_F64;
+    p->accumulator = wide ? WEFT_F64 : WEFT_F32;
+}
+
+weft_status check_input(const call *call, const problem *p, const char *name,
+                        const weft_tensor *input, byte_range range) {
+    RETURN_IF_FAILED(check_data(name, input, range));
+    const int64_t distance = (int64_t)((uintptr_t)input->data - (uintptr_t)call->c->data);
+    if (range.begin == range.end || distance >= call->c_range.end - range.begin ||
+        distance <= call->c_range.begin - range.end ||
+        (distance && !p->device->backend->has_addresses))
+        return WEFT_OK;
+    const weft_tensor storage = input->format ? packed_storage(input) : *input;
+    if (tensors_overlap(call->c, call->c_range, &storage, range, distance))
+        return fail(WEFT_INVALID, "c overlaps %s: the output must not share elements with an input",
+                    name);
+    return WEFT_OK;
+}
+
+weft_status build_problem(call *call, problem *p) {
+    byte_range a_range, b_range;
+    RETURN_IF_FAILED(read_options(call->options, p));
+    RETURN_IF_FAILED(check_op_list(call->options));
+    RETURN_IF_FAILED(check_tensor("a", call->a, &a_range));
+    RETURN_IF_FAILED(check_tensor("b", call->b, &b_range));
+    RETURN_IF_FAILED(check_tensor("c", call->c, &call->c_range));
+    const bool gated = has_gate(call->options);
+    RETURN_IF_FAILED(check_packing(call, p, gated));
+    RETURN_IF_FAILED(read_sizes(call, p, gated));
+    RETURN_IF_FAILED(check_output_shape(call, p, gated));
+
+    const bool empty = call->c_range.begin == call->c_range.end;
+    call->will_run &= !empty;
+    read_operands(call, p);
+    RETURN_IF_FAILED(build_epilogue(call, p));
+    if (empty) {
+        p->batch = (batch_shape){0};
+        return WEFT_OK;
+    }
+    if (call->will_run) {
+        RETURN_IF_FAILED(check_data("c", call->c, call->c_range));
+        if (p->k > 0) {
+            RETURN_IF_FAILED(check_input(call, p, "a", call->a, a_range));
+            RETURN_IF_FAILED(check_input(call, p, "b", call->b, b_range));
+        }
+    }
+    if (overlaps_itself(call->c))
+        return fail(WEFT_INVALID, "c overlaps itself: its strides put two elements in one place");
+    fold_problem(p, call->batch_rank, call->c->shape);
+    return WEFT_OK;
+}

@@ -1,0 +1,178 @@
+#include "core/device.h"
+
+#include "core/arithmetic.h"
+#include "core/error.h"
+#include "core/settings.h"
+#include "core/types.h"
+
+#include <ctype.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+static const char *const loadable_backends[] = {"cuda", "xe"};
+
+static weft_device cpu = {.backend = &cpu_backend, .fail = fail};
+static atomic_bool cpu_is_open; /* spares small products the call to pthread_once */
+
+static void open_cpu(void) {
+    cpu_backend.open(&cpu, 0);
+    atomic_store_explicit(&cpu_is_open, true, memory_order_release);
+}
+
+weft_device *device_or_cpu(const weft_device *device) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (device)
+        return (weft_device *)device;
+    if (!atomic_load_explicit(&cpu_is_open, memory_order_acquire))
+        pthread_once(&once, open_cpu);
+    return &cpu;
+}
+
+/* The index in "BACKEND" or "BACKEND:INDEX", or -1 if the name is neither. */
+static int32_t index_in(const char *name, const char *backend_name) {
+    const size_t length = strlen(backend_name);
+    if (strncmp(name, backend_name, length) != 0)
+        return -1;
+    if (name[length] == '\0')
+        return 0;
+    if (name[length] != ':' || !isdigit((unsigned char)name[length + 1]))
+        return -1;
+    char *end;
+    const long index = strtol(name + length + 1, &end, 10);
+    return *end || index > INT32_MAX ? -1 : (int32_t)index;
+}
+
+static weft_status open_loadable(const char *backend_name, int32_t index, weft_device **result) {
+    const backend *table;
+    RETURN_IF_FAILED(load_backend(backend_name, &table));
+    weft_device *device = calloc(1, sizeof *device);
+    if (!device)
+        return fail(WEFT_NO_MEMORY, "there is no memory for the device");
+    device->backend = table;
+    device->fail = fail;
+    const weft_status status = table->open(device, index);
+    if (status == WEFT_OK)
+        *result = device;
+    else
+        free(device);
+    return status;
+}
+
+static weft_status open_device(const char *name, weft_device **device) {
+    if (device)
+        *device = NULL;
+    if (!name || !device)
+        return fail(WEFT_INVALID, "%s is a null pointer", name ? "device" : "name");
+    if (index_in(name, "cpu") == 0) {
+        *device = device_or_cpu(NULL);
+        return WEFT_OK;
+    }
+    for (int32_t i = 0; i < COUNT_OF(loadable_backends); i++) {
+        const int32_t index = index_in(name, loadable_backends[i]);
+        if (index >= 0)
+            return open_loadable(loadable_backends[i], index, device);
+    }
+    return fail(WEFT_INVALID, "\"%s\" is not a device: try cpu, cuda, cuda:1 or xe", name);
+}
+
+weft_status weft_device_open(const char *name, weft_device **device) {
+    return result_of("device_open", open_device(name, device));
+}
+
+void weft_device_close(weft_device *device) {
+    if (!device || device == &cpu)
+        return;
+    device->backend->close(device);
+    free(device);
+}
+
+const char *weft_device_description(const weft_device *device) {
+    return device_or_cpu(device)->description;
+}
+
+weft_status weft_device_alloc(weft_device *device, size_t bytes, void **memory) {
+    if (!memory)
+        return fail(WEFT_INVALID, "device_alloc: memory is a null pointer");
+    *memory = NULL;
+    device = device_or_cpu(device);
+    return bytes ? result_of("device_alloc", device->backend->alloc(device, bytes, memory))
+                 : WEFT_OK;
+}
+
+void weft_device_free(weft_device *device, void *memory) {
+    device = device_or_cpu(device);
+    if (memory)
+        device->backend->free(device, memory);
+}
+
+static weft_status check_copy(const void *memory, const void *host) {
+    if (!memory || !host)
+        return fail(WEFT_INVALID, "%s is a null pointer", memory ? "host" : "memory");
+    return WEFT_OK;
+}
+
+weft_status weft_device_upload(weft_device *device, void *memory, const void *host, size_t bytes,
+                               void *stream) {
+    if (bytes == 0)
+        return WEFT_OK;
+    device = device_or_cpu(device);
+    RETURN_IF_FAILED(result_of("device_upload", check_copy(memory, host)));
+    return result_of("device_upload", device->backend->upload(device, memory, host, bytes, stream));
+}
+
+weft_status weft_device_download(weft_device *device, void *host, const void *memory, size_t bytes,
+                                 void *stream) {
+    if (bytes == 0)
+        return WEFT_OK;
+    device = device_or_cpu(device);
+    RETURN_IF_FAILED(result_of("device_download", check_copy(memory, host)));
+    return result_of("device_download",
+                     device->backend->download(device, host, memory, bytes, stream));
+}
+
+weft_status weft_device_synchronize(weft_device *device, void *stream) {
+    device = device_or_cpu(device);
+    return result_of("device_synchronize", device->backend->synchronize(device, stream));
+}
+
+int32_t weft_kernel_count(const weft_device *device) {
+    return device_or_cpu(device)->kernel_count;
+}
+
+const char *weft_kernel_name(const weft_device *device, int32_t index) {
+    device = device_or_cpu(device);
+    return index >= 0 && index < device->kernel_count ? device->kernels[index]->name : NULL;
+}
+
+const char *weft_kernel_unavailable(const weft_device *device, int32_t index) {
+    return weft_kernel_name(device, index) ? device_or_cpu(device)->unavailable[index]
+                                           : "there is no such kernel";
+}
+
+static weft_status prepare_measurement(const weft_options *given, const double *result,
+                                       weft_options *options) {
+    RETURN_IF_FAILED(read_sized("options", given, options, sizeof *options));
+    if (!result)
+        return fail(WEFT_INVALID, "the place for the result is a null pointer");
+    if (options->threads < 0)
+        return fail(WEFT_INVALID, "options.threads is %d: it cannot be negative", options->threads);
+    options->device = device_or_cpu(options->device);
+    return WEFT_OK;
+}
+
+weft_status weft_measure_peak(weft_type type, const weft_options *options, double *flops) {
+    weft_options o;
+    if (!type_size(type))
+        return fail(WEFT_INVALID, "measure_peak: %d is not a type", (int)type);
+    RETURN_IF_FAILED(result_of("measure_peak", prepare_measurement(options, flops, &o)));
+    return result_of("measure_peak", o.device->backend->measure_peak(o.device, type, &o, flops));
+}
+
+weft_status weft_measure_bandwidth(const weft_options *options, double *bytes_per_second) {
+    weft_options o;
+    RETURN_IF_FAILED(
+        result_of("measure_bandwidth", prepare_measurement(options, bytes_per_second, &o)));
+    return result_of("measure_bandwidth",
+                     o.device->backend->measure_bandwidth(o.device, &o, bytes_per_second));
+}

@@ -1,0 +1,12 @@
+/* Devices: the CPU, which is always there, and those of back ends that are loaded on demand. */
+#ifndef WEFT_CORE_DEVICE_H
+#define WEFT_CORE_DEVICE_H
+
+#include "core/backend.h"
+
+weft_device *device_or_cpu(const weft_device *device);
+
+/* Loads libweft_NAME.so for good, since drivers do not survive being unloaded. */
+weft_status load_backend(const char *name, const backend **result);
+
+#endif

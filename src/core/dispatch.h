@@ -1,0 +1,16 @@
+/* Every kernel of the device refuses a problem with a reason or bids for it; the cheapest wins. */
+#ifndef WEFT_CORE_DISPATCH_H
+#define WEFT_CORE_DISPATCH_H
+
+#include "core/backend.h"
+
+/* `wanted` is options.kernel. The problem's output is not empty. */
+weft_status choose_kernel(const problem *p, const char *wanted, offer *chosen);
+
+weft_status run_kernel(const problem *p, const char *wanted, const offer *chosen);
+
+/* The chosen kernel on one line, then each of the others. */
+void explain_choice(const problem *p, const char *wanted, const offer *chosen, char *text,
+                    size_t capacity);
+
+#endif

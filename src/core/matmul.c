@@ -1,0 +1,60 @@
+/* The one-call entry points: call -> problem -> offer -> run. */
+#include "core/call.h"
+#include "core/dispatch.h"
+#include "core/error.h"
+#include "core/settings.h"
+
+#include <stdio.h>
+
+const char *weft_version(void) {
+    return WEFT_VERSION;
+}
+
+static weft_status matmul(call *call) {
+    problem p;
+    offer chosen;
+    RETURN_IF_FAILED(build_problem(call, &p));
+    if (p.batch.count == 0)
+        return WEFT_OK;
+    RETURN_IF_FAILED(choose_kernel(&p, call->options->kernel, &chosen));
+    return run_kernel(&p, call->options->kernel, &chosen);
+}
+
+weft_status weft_matmul(const weft_tensor *a, const weft_tensor *b, const weft_tensor *c,
+                        const weft_options *options) {
+    static const weft_options defaults = {.size = sizeof defaults};
+    weft_options resized;
+    call call = {
+        .a = a, .b = b, .c = c, .options = options ? options : &defaults, .will_run = true};
+    if (call.options->size != sizeof resized) {
+        RETURN_IF_FAILED(
+            result_of("matmul", read_sized("options", options, &resized, sizeof resized)));
+        call.options = &resized;
+    }
+    return result_of("matmul", matmul(&call));
+}
+
+static weft_status explain(const weft_tensor *a, const weft_tensor *b, const weft_tensor *c,
+                           const weft_options *given, char *text, size_t capacity) {
+    if (!text || capacity == 0)
+        return fail(WEFT_INVALID, "text is null or has no capacity");
+    text[0] = '\0';
+    weft_options options;
+    RETURN_IF_FAILED(read_sized("options", given, &options, sizeof options));
+    call call = {.a = a, .b = b, .c = c, .options = &options};
+    problem p;
+    offer chosen;
+    RETURN_IF_FAILED(build_problem(&call, &p));
+    if (p.batch.count == 0) {
+        snprintf(text, capacity, "none: the output is empty\n");
+        return WEFT_OK;
+    }
+    RETURN_IF_FAILED(choose_kernel(&p, options.kernel, &chosen));
+    explain_choice(&p, options.kernel, &chosen, text, capacity);
+    return WEFT_OK;
+}
+
+weft_status weft_explain(const weft_tensor *a, const weft_tensor *b, const weft_tensor *c,
+                         const weft_options *options, char *text, size_t capacity) {
+    return result_of("explain", explain(a, b, c, options, text, capacity));
+}

@@ -1,0 +1,170 @@
+/* Plans. A run with the planned geometry reuses the offer; any other is bid for again, so that it
+ * gives the bits of the one-call form, and fits the workspace by the back end's bound. */
+#include "core/call.h"
+#include "core/dispatch.h"
+#include "core/error.h"
+#include "core/settings.h"
+
+#include <stdlib.h>
+
+struct weft_plan {
+    weft_tensor a, b, c;
+    weft_options options;
+    weft_op ops[WEFT_MAX_OPS];
+    weft_tensor op_tensors[WEFT_MAX_OPS];
+    problem largest;
+    offer chosen;
+    size_t workspace_size;
+    char kernel[]; /* options.kernel */
+};
+
+static bool op_has_tensor(const weft_op *op) {
+    return step_has_tensor(op->kind) && op->kind != WEFT_OP_ADD_OUTPUT;
+}
+
+static void keep_copies(weft_plan *plan, const call *call) {
+    plan->a = *call->a;
+    plan->b = *call->b;
+    plan->c = *call->c;
+    plan->options = *call->options;
+    plan->options.ops = plan->ops;
+    for (int32_t i = 0; i < plan->options.op_count; i++) {
+        plan->ops[i] = call->options->ops[i];
+        if (op_has_tensor(&plan->ops[i])) {
+            plan->op_tensors[i] = *plan->ops[i].tensor;
+            plan->ops[i].tensor = &plan->op_tensors[i];
+        }
+    }
+    if (plan->options.kernel)
+        plan->options.kernel =
+            memcpy(plan->kernel, plan->options.kernel, strlen(plan->options.kernel) + 1);
+}
+
+static weft_status create(const weft_tensor *a, const weft_tensor *b, const weft_tensor *c,
+                          const weft_options *given, weft_plan **result) {
+    if (!result)
+        return fail(WEFT_INVALID, "plan is a null pointer");
+    *result = NULL;
+    weft_options options;
+    RETURN_IF_FAILED(read_sized("options", given, &options, sizeof options));
+    call call = {.a = a, .b = b, .c = c, .options = &options};
+    problem p = {0};
+    offer chosen = {0};
+    RETURN_IF_FAILED(build_problem(&call, &p));
+    size_t workspace_size = 0;
+    if (p.batch.count > 0) {
+        RETURN_IF_FAILED(choose_kernel(&p, options.kernel, &chosen));
+        problem largest = p;
+        largest.k =
+            a->shape[a->rank - 1]; /* an alpha of zero hid it, and a run may bring another */
+        workspace_size = p.device->backend->workspace_bound(&largest);
+    }
+
+    weft_plan *plan = malloc(sizeof *plan + (options.kernel ? strlen(options.kernel) + 1 : 0));
+    if (!plan)
+        return fail(WEFT_NO_MEMORY, "there is no memory for the plan");
+    keep_copies(plan, &call);
+    plan->largest = p;
+    plan->chosen = chosen;
+    plan->workspace_size = workspace_size > chosen.workspace ? workspace_size : chosen.workspace;
+    *result = plan;
+    return WEFT_OK;
+}
+
+weft_status weft_plan_create(const weft_tensor *a, const weft_tensor *b, const weft_tensor *c,
+                             const weft_options *options, weft_plan **plan) {
+    return result_of("plan_create", create(a, b, c, options, plan));
+}
+
+size_t weft_plan_workspace_size(const weft_plan *plan) {
+    return plan ? plan->workspace_size : 0;
+}
+
+void weft_plan_free(weft_plan *plan) {
+    free(plan);
+}
+
+static weft_status check_fits(const char *name, const weft_tensor *tensor,
+                              const weft_tensor *planned) {
+    if (tensor->type != planned->type)
+        return fail(WEFT_INVALID, "%s has the type %s but the plan is for %s", name,
+                    weft_type_name(tensor->type), weft_type_name(planned->type));
+    if (!tensor->format != !planned->format)
+        return fail(WEFT_INVALID, "%s is %spacked, unlike the plan's", name,
+                    tensor->format ? "" : "not ");
+    bool fits = tensor->rank == planned->rank;
+    for (int32_t axis = 0; fits && axis < tensor->rank; axis++)
+        fits = tensor->shape[axis] <= planned->shape[axis];
+    if (!fits)
+        return fail(WEFT_INVALID, "%s is %s but the plan is for at most %s", name,
+                    shape_of(tensor).text, shape_of(planned).text);
+    return WEFT_OK;
+}
+
+static weft_status check_same_ops(const weft_plan *plan, const weft_op *ops) {
+    for (int32_t i = 0; i < plan->options.op_count; i++) {
+        const weft_op *planned = &plan->ops[i];
+        if (ops[i].kind != planned->kind ||
+            (planned->kind == WEFT_OP_GATE && ops[i].activation != planned->activation))
+            return fail(WEFT_INVALID, "ops[%d] is of another kind than the plan's", i);
+        if (op_has_tensor(planned) && ops[i].tensor && ops[i].tensor->type != planned->tensor->type)
+            return fail(WEFT_INVALID, "ops[%d] has another type than the plan's %s", i,
+                        weft_type_name(planned->tensor->type));
+    }
+    return WEFT_OK;
+}
+
+static bool same_strides(const operand *x, const operand *y) {
+    return x->row_stride == y->row_stride && x->column_stride == y->column_stride &&
+           memcmp(x->batch_stride, y->batch_stride, sizeof x->batch_stride) == 0;
+}
+
+/* Whether every kernel would bid the same for both, given equal types, options and kinds of op. */
+static bool same_geometry(const problem *p, const problem *q) {
+    bool same = p->m == q->m && p->n == q->n && p->k == q->k && p->batch.count == q->batch.count &&
+                memcmp(p->batch.size, q->batch.size, sizeof p->batch.size) == 0 &&
+                same_strides(&p->a, &q->a) && same_strides(&p->b, &q->b) &&
+                same_strides(&p->c, &q->c) && (p->alpha == 1) == (q->alpha == 1) &&
+                (p->beta == 0) == (q->beta == 0) && p->step_count == q->step_count;
+    for (int32_t i = 0; same && i < p->step_count; i++)
+        same = p->steps[i].kind == q->steps[i].kind &&
+               same_strides(&p->steps[i].tensor, &q->steps[i].tensor);
+    return same;
+}
+
+static weft_status run_plan(const weft_plan *plan, const weft_tensor *a, const weft_tensor *b,
+                            const weft_tensor *c, const weft_run *given) {
+    if (!plan)
+        return fail(WEFT_INVALID, "plan is a null pointer");
+    weft_run run = {0};
+    if (given)
+        RETURN_IF_FAILED(read_sized("run", given, &run, sizeof run));
+    weft_options options = plan->options;
+    if (run.ops) {
+        RETURN_IF_FAILED(check_same_ops(plan, run.ops));
+        options.ops = run.ops;
+    }
+    if (run.stream)
+        options.stream = run.stream;
+    options.workspace = run.workspace;
+    options.workspace_size = run.workspace_size;
+
+    call call = {.a = a, .b = b, .c = c, .options = &options, .will_run = true};
+    problem p;
+    RETURN_IF_FAILED(build_problem(&call, &p));
+    RETURN_IF_FAILED(check_fits("a", a, &plan->a));
+    RETURN_IF_FAILED(check_fits("b", b, &plan->b));
+    RETURN_IF_FAILED(check_fits("c", c, &plan->c));
+    if (p.batch.count == 0)
+        return WEFT_OK;
+    if (same_geometry(&p, &plan->largest))
+        return run_kernel(&p, options.kernel, &plan->chosen);
+    offer chosen;
+    RETURN_IF_FAILED(choose_kernel(&p, options.kernel, &chosen));
+    return run_kernel(&p, options.kernel, &chosen);
+}
+
+weft_status weft_plan_run(const weft_plan *plan, const weft_tensor *a, const weft_tensor *b,
+                          const weft_tensor *c, const weft_run *run) {
+    return result_of("plan_run", run_plan(plan, a, b, c, run));
+}
