@@ -43,3 +43,7 @@ add_compile_definitions(_GNU_SOURCE)
 find_package(Threads REQUIRED)
 
 add_subdirectory(src)
+
+if(WEFT_TESTS)
+  add_subdirectory(bench/cpu)
+endif()

@@ -1,0 +1,174 @@
+/* One contestant of race.py: weft_race_worker INTERFACE LIBRARY [OPTION...]
+ *
+ * It says "ok VERSION", then answers each line of its input with one line:
+ *
+ *     load f32|f64 M N K kn|nk    ok KERNEL, or skip REASON
+ *     time SECONDS                ok SECONDS_PER_CALL
+ *     peak f32|f64                ok OPERATIONS_PER_SECOND
+ *
+ * After anything goes wrong, a wrong result included, it says "fail REASON" and exits. */
+#include "library.h"
+
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <time.h>
+#include <unistd.h>
+
+/* The clock takes some 30 ns to read, which is under 0.1% of this. */
+static const double shortest_batch_seconds = 50e-6;
+
+static FILE *driver;
+static const interface *library;
+
+static product current;
+static bool prepared;
+static double seconds_per_call; /* the latest measure */
+static int64_t calls_per_batch;
+
+static void reply(const char *word, const char *text) {
+    fprintf(driver, "%s %.*s\n", word, (int)strcspn(text, "\n"), text);
+    fflush(driver);
+}
+
+static void reply_number(double value) {
+    char text[32];
+    snprintf(text, sizeof text, "%.9g", value);
+    reply("ok", text);
+}
+
+void fail(const char *format, ...) {
+    char text[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    reply("fail", text);
+    _exit(EXIT_FAILURE);
+}
+
+static void insist(const char *complaint) {
+    if (complaint)
+        fail("wrong result: %s", complaint);
+}
+
+static double now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+static const char *next_word(void) {
+    const char *word = strtok(NULL, " \n");
+    if (!word)
+        fail("a request is cut short");
+    return word;
+}
+
+static bool next_word_is(const char *word) {
+    return strcmp(next_word(), word) == 0;
+}
+
+static int64_t next_size(void) {
+    const int64_t size = strtoll(next_word(), NULL, 10);
+    if (size < 1 || size >= 1 << 30)
+        fail("sizes must be from 1 to 2^30 - 1");
+    return size;
+}
+
+static void load(void) {
+    if (prepared && library->release)
+        library->release();
+    product_free(&current);
+    current.f64 = next_word_is("f64");
+    current.m = next_size();
+    current.n = next_size();
+    current.k = next_size();
+    current.b_transposed = next_word_is("nk");
+    if (!product_create(&current))
+        fail("the operands do not fit in memory");
+
+    char note[NOTE_CAPACITY] = "";
+    prepared = library->prepare(&current, note);
+    if (prepared) {
+        /* The first call starts threads, generates code and touches buffers: it never counts. */
+        const double start = now();
+        library->multiply(&current, 1);
+        seconds_per_call = now() - start;
+        calls_per_batch = 1;
+        insist(product_check_all_written(&current));
+        insist(product_check_samples(&current));
+    }
+    reply(prepared ? "ok" : "skip", note);
+}
+
+static void time_slice(double seconds) {
+    if (!prepared)
+        fail("no product is loaded");
+    /* The others have had the caches since this one's last turn. A long call does not notice. */
+    if (seconds_per_call < seconds)
+        library->multiply(&current, calls_per_batch);
+    product_spoil(&current);
+
+    int64_t calls = 0;
+    const double start = now();
+    double end = start;
+    do {
+        const double batch_start = end;
+        library->multiply(&current, calls_per_batch);
+        calls += calls_per_batch;
+        end = now();
+        if (end - batch_start < shortest_batch_seconds)
+            calls_per_batch *= 2;
+    } while (end - start < seconds);
+    seconds_per_call = (end - start) / (double)calls;
+
+    insist(product_check_samples(&current));
+    reply_number(seconds_per_call);
+}
+
+static const interface *find_interface(const char *name) {
+    const interface *const all[] = {&blas_interface,        &libxsmm_interface,
+                                    &onednn_gemm_interface, &onednn_matmul_interface,
+                                    &weft_interface,        NULL};
+    for (int i = 0; all[i]; i++)
+        if (strcmp(all[i]->name, name) == 0)
+            return all[i];
+    fail("there is no interface named %s", name);
+}
+
+int main(int argc, char **argv) {
+    /* A stopped worker would never notice that its driver has gone. */
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    /* Whatever a library prints must not be taken for a reply. */
+    driver = fdopen(dup(STDOUT_FILENO), "w");
+    if (!driver || dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
+        return EXIT_FAILURE;
+    if (argc < 3)
+        fail("this is a part of bench/cpu/race.py: run that instead");
+
+    library = find_interface(argv[1]);
+    library_open(argv[2], argv + 3);
+    current.bias_gelu = library_option("gelu") != NULL;
+    current.huge_pages = library_option("huge-pages") != NULL;
+    char version[NOTE_CAPACITY] = "";
+    library->open(version);
+    reply("ok", version);
+
+    char line[256];
+    while (fgets(line, sizeof line, stdin)) {
+        const char *request = strtok(line, " ");
+        if (strcmp(request, "load") == 0)
+            load();
+        else if (strcmp(request, "time") == 0)
+            time_slice(strtod(next_word(), NULL));
+        else if (strcmp(request, "peak") == 0 && library->measure_peak)
+            reply_number(library->measure_peak(next_word_is("f64")));
+        else
+            fail("there is no request named %s", request);
+    }
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,135 @@
+#include "product.h"
+
+#include <float.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
+
+/* On random terms of both signs, any order of summation errs by well under one epsilon of the sum
+ * of their magnitudes. The worst-case bound, K epsilons, would let whole terms go missing. */
+static const double tolerated_epsilons = 8;
+
+static char complaint[160];
+
+static uint64_t next_random(uint64_t *state) {
+    *state = *state * 6364136223846793005U + 1442695040888963407U;
+    return *state;
+}
+
+static int64_t random_below(uint64_t *state, int64_t limit) {
+    return (int64_t)(next_random(state) >> 33) % limit;
+}
+
+static double get(const product *p, const void *array, int64_t index) {
+    return p->f64 ? ((const double *)array)[index] : ((const float *)array)[index];
+}
+
+static void set(const product *p, void *array, int64_t index, double value) {
+    if (p->f64)
+        ((double *)array)[index] = value;
+    else
+        ((float *)array)[index] = (float)value;
+}
+
+static void *allocate(const product *p, int64_t count) {
+    const size_t bytes = (size_t)count * (p->f64 ? sizeof(double) : sizeof(float));
+    const bool huge = p->huge_pages && bytes >= HUGE_PAGE;
+    void *array = NULL;
+    if (posix_memalign(&array, huge ? HUGE_PAGE : CACHE_LINE, bytes))
+        return NULL;
+    if (huge)
+        madvise(array, bytes, MADV_HUGEPAGE);
+    return array;
+}
+
+static void fill_uniform(const product *p, void *array, int64_t count, double limit,
+                         uint64_t seed) {
+    const double scale = limit * 0x1p-63;
+    for (int64_t i = 0; i < count; i++)
+        set(p, array, i, (double)(int64_t)next_random(&seed) * scale);
+}
+
+static sample reference(const product *p, int64_t row, int64_t column) {
+    long double sum = p->bias_gelu ? get(p, p->bias, column) : 0;
+    long double magnitude = fabsl(sum);
+    for (int64_t i = 0; i < p->k; i++) {
+        const int64_t b_index = p->b_transposed ? column * p->k + i : i * p->n + column;
+        const long double term = (long double)get(p, p->a, row * p->k + i) * get(p, p->b, b_index);
+        sum += term;
+        magnitude += fabsl(term);
+    }
+    if (p->bias_gelu)
+        sum *= erfcl(-sum / sqrtl(2)) / 2;
+    const double epsilon = p->f64 ? DBL_EPSILON : FLT_EPSILON;
+    return (sample){row * p->n + column, (double)sum,
+                    tolerated_epsilons * epsilon * (double)magnitude};
+}
+
+/* Edge tiles are where kernels go wrong, so the last row and column get a fixed share. */
+static void choose_samples(product *p) {
+    uint64_t seed = 4;
+    p->samples[0] = reference(p, 0, 0);
+    p->samples[1] = reference(p, p->m - 1, p->n - 1);
+    for (int i = 2; i < SAMPLE_COUNT; i++) {
+        const int64_t row = i % 8 == 0 ? p->m - 1 : random_below(&seed, p->m);
+        const int64_t column = i % 8 == 1 ? p->n - 1 : random_below(&seed, p->n);
+        p->samples[i] = reference(p, row, column);
+    }
+}
+
+bool product_create(product *p) {
+    p->a = allocate(p, p->m * p->k);
+    p->b = allocate(p, p->k * p->n);
+    p->c = allocate(p, p->m * p->n);
+    p->bias = allocate(p, p->n);
+    if (!p->a || !p->b || !p->c || !p->bias)
+        return false;
+    /* The sums get unit variance, as a trained layer's have, so an activation sees usual values. */
+    fill_uniform(p, p->a, p->m * p->k, 3 / sqrt((double)p->k), 1);
+    fill_uniform(p, p->b, p->k * p->n, 1, 2);
+    fill_uniform(p, p->bias, p->n, 1, 3);
+    for (int64_t i = 0; i < p->m * p->n; i++)
+        set(p, p->c, i, NAN);
+    choose_samples(p);
+    return true;
+}
+
+void product_free(product *p) {
+    free(p->a);
+    free(p->b);
+    free(p->c);
+    free(p->bias);
+    p->a = p->b = p->c = p->bias = NULL;
+}
+
+void product_spoil(const product *p) {
+    for (int i = 0; i < SAMPLE_COUNT; i++)
+        set(p, p->c, p->samples[i].index, NAN);
+}
+
+const char *product_check_samples(const product *p) {
+    for (const sample *s = p->samples; s < p->samples + SAMPLE_COUNT; s++) {
+        const double found = get(p, p->c, s->index);
+        if (!(fabs(found - s->value) <= s->tolerance)) {
+            snprintf(complaint, sizeof complaint, "c[%" PRId64 ", %" PRId64 "] is %.17g, not %.17g",
+                     s->index / p->n, s->index % p->n, found, s->value);
+            return complaint;
+        }
+    }
+    return NULL;
+}
+
+const char *product_check_all_written(const product *p) {
+    for (int64_t i = 0; i < p->m * p->n; i++) {
+        if (!isfinite(get(p, p->c, i))) {
+            snprintf(complaint, sizeof complaint,
+                     "c[%" PRId64 ", %" PRId64 "] is unwritten or not finite", i / p->n, i % p->n);
+            return complaint;
+        }
+    }
+    return NULL;
+}

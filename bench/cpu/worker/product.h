@@ -1,0 +1,40 @@
+/* The product that a worker times: random operands, and the right values of a sample of outputs. */
+#ifndef WEFT_BENCH_PRODUCT_H
+#define WEFT_BENCH_PRODUCT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { SAMPLE_COUNT = 64 };
+
+typedef struct sample {
+    int64_t index; /* into c */
+    double value, tolerance;
+} sample;
+
+/* c = a @ b, or gelu(a @ b + bias), all row-major and dense. */
+typedef struct product {
+    int64_t m, n, k;
+    bool f64;
+    bool b_transposed; /* b is stored as N rows of K */
+    bool bias_gelu;
+    bool huge_pages;
+    void *a, *b, *c, *bias;
+    sample samples[SAMPLE_COUNT];
+} product;
+
+/* Given the sizes and flags, makes the rest. Every worker gets the same operands. */
+bool product_create(product *p);
+void product_free(product *p);
+
+/* Sets the sampled outputs to NaN, so that an earlier result cannot pass for the next. */
+void product_spoil(const product *p);
+/* These return what is wrong with c, or NULL. */
+const char *product_check_samples(const product *p);
+const char *product_check_all_written(const product *p);
+
+static inline int64_t product_b_pitch(const product *p) {
+    return p->b_transposed ? p->k : p->n;
+}
+
+#endif
