@@ -42,8 +42,10 @@ add_compile_definitions(_GNU_SOURCE)
 
 find_package(Threads REQUIRED)
 
+enable_testing()
 add_subdirectory(src)
 
 if(WEFT_TESTS)
+  add_subdirectory(tests)
   add_subdirectory(bench/cpu)
 endif()

@@ -1,0 +1,32 @@
+# Shortcuts over CMake.
+#   make          build everything
+#   make demo     run, check and time a fused layer
+#   make test     run the tests
+# The GPU libraries take minutes to compile, so they are built only where a card is present.
+# GPU=1 or GPU=0 overrides that.
+
+BUILD ?= build
+CMAKE_FLAGS ?=
+JOBS ?= $(shell nproc 2>/dev/null || echo 2)
+GPU ?= $(if $(wildcard /dev/nvidiactl /dev/dxg /dev/dri/renderD*),1,0)
+
+without_gpus = $(if $(filter 0,$(GPU)),"-DCMAKE_PROJECT_INCLUDE=$(CURDIR)/cmake/without-gpus.cmake")
+build = MAKEFLAGS=--no-print-directory cmake --build "$(BUILD)" --parallel $(JOBS)
+
+.PHONY: all configure demo test clean
+.NOTPARALLEL:
+
+all: configure
+	@$(build)
+
+configure:
+	@cmake -S . -B "$(BUILD)" --log-level=WARNING $(without_gpus) $(CMAKE_FLAGS)
+
+demo: all
+	@"$(BUILD)/bin/weft_demo"
+
+test: all
+	@cd "$(BUILD)" && ctest --output-on-failure --no-tests=error --parallel $(JOBS)
+
+clean:
+	@test ! -f "$(BUILD)/CMakeCache.txt" || $(build) --target clean

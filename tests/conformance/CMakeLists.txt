@@ -1,0 +1,11 @@
+add_executable(weft_conformance
+  array.c call.c digests.c estimate.c fill.c generate.c hard_cases.c main.c memory.c probe.c
+  random_checks.c reference.c report.c sweeps.c trial.c)
+target_include_directories(weft_conformance PRIVATE ..)
+target_link_libraries(weft_conformance PRIVATE weft::weft m)
+
+if(CMAKE_CROSSCOMPILING OR WEFT_SANITIZE)
+  set(effort --cases 40 --scale 0.3)
+endif()
+set(WEFT_CONFORMANCE_OPTIONS "${effort}" CACHE STRING "Options that ctest gives weft_conformance")
+add_test(NAME conformance COMMAND weft_conformance ${WEFT_CONFORMANCE_OPTIONS})

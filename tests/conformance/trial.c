@@ -1,0 +1,93 @@
+#include "trial.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+trial plain_trial(weft_type type, int64_t m, int64_t n, int64_t k) {
+    const array matrix = {.type = type, .hidden = BATCH_BITS};
+    trial t = {.m = m, .n = n, .k = k, .a = matrix, .b = matrix, .c = matrix, .contents = ONES};
+    for (int32_t axis = 0; axis < BATCH_AXES; axis++)
+        t.batch[axis] = 1;
+    return t;
+}
+
+step *trial_add_step(trial *t, weft_op op) {
+    step *added = &t->steps[t->step_count++];
+    *added = (step){.op = op, .operand = {.type = t->c.type, .hidden = t->c.hidden}};
+    return added;
+}
+
+bool takes_tensor(weft_op_kind kind) {
+    return kind == WEFT_OP_ADD || kind == WEFT_OP_MUL || kind == WEFT_OP_MIN || kind == WEFT_OP_MAX;
+}
+
+bool has_own_operand(const step *s) {
+    return takes_tensor(s->op.kind) && !s->is_output;
+}
+
+int32_t trial_gate(const trial *t) {
+    for (int32_t i = 0; i < t->step_count; i++)
+        if (t->steps[i].op.kind == WEFT_OP_GATE)
+            return i;
+    return -1;
+}
+
+weft_type trial_accumulator(const trial *t) {
+    bool wide = t->a.type == WEFT_F64 || t->b.type == WEFT_F64 || t->c.type == WEFT_F64;
+    for (int32_t i = 0; i < t->step_count; i++)
+        wide |= has_own_operand(&t->steps[i]) && t->steps[i].operand.type == WEFT_F64;
+    return wide ? WEFT_F64 : WEFT_F32;
+}
+
+void trial_lay_out(trial *t) {
+    const int32_t gate = trial_gate(t);
+    array_lay_out(&t->a, t->m, t->k, t->batch);
+    array_lay_out(&t->b, t->k, gate < 0 ? t->n : 2 * t->n, t->batch);
+    array_lay_out(&t->c, t->m, t->n, t->batch);
+    for (int32_t i = 0; i < t->step_count; i++)
+        if (has_own_operand(&t->steps[i]))
+            array_lay_out(&t->steps[i].operand, t->m, i < gate ? 2 * t->n : t->n, t->batch);
+}
+
+void trial_free(trial *t) {
+    array_free(&t->a);
+    array_free(&t->b);
+    array_free(&t->c);
+    for (int32_t i = 0; i < t->step_count; i++)
+        array_free(&t->steps[i].operand);
+    free(t->result);
+    t->result = NULL;
+}
+
+static void print_step(const step *s) {
+    static const char *const names[] = {
+        "",           "scale", "add_output", "add",       "mul",  "min",     "max",  "relu",
+        "leaky_relu", "clamp", "gelu",       "gelu_tanh", "silu", "sigmoid", "tanh", "gate"};
+    const char *name = names[s->op.kind];
+    if (has_own_operand(s))
+        array_print(name, &s->operand);
+    else if (s->is_output)
+        printf("  %s: c\n", name);
+    else if (s->op.kind == WEFT_OP_GATE)
+        printf("  gate: %s\n", names[s->op.activation]);
+    else
+        printf("  %s: %g, %g\n", name, s->op.value[0], s->op.value[1]);
+}
+
+void trial_print(const trial *t) {
+    static const char *const contents_names[] = {"integers", "reals", "with NaN",
+                                                 "with NaN and Inf", "fixed values"};
+    static const char *const packing_names[] = {"", ", packed", ", packed from halves"};
+    static const char *const route_names[] = {"one call", "plan", "larger plan"};
+    static const char *const precision_names[] = {"", ", tf32", ", split"};
+    printf("  %" PRId64 "x%" PRId64 "x%" PRId64 ", %s, %s, threads %d%s%s%s%s\n", t->m, t->n, t->k,
+           contents_names[t->contents], route_names[t->route], t->threads,
+           packing_names[t->packing], precision_names[t->precision],
+           t->reproducible ? ", reproducible" : "", t->gives_memory ? ", caller's memory" : "");
+    array_print("a", &t->a);
+    array_print("b", &t->b);
+    array_print("c", &t->c);
+    for (int32_t i = 0; i < t->step_count; i++)
+        print_step(&t->steps[i]);
+}
