@@ -5,6 +5,9 @@ string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
 project(weft VERSION ${version} LANGUAGES C
         DESCRIPTION "Matrix multiplication at the hardware's limit")
 
+if(NOT CMAKE_INSTALL_LIBDIR AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+  set(CMAKE_INSTALL_LIBDIR lib) # the same on every distribution
+endif()
 include(GNUInstallDirs)
 
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" top_level)
@@ -44,6 +47,7 @@ find_package(Threads REQUIRED)
 
 enable_testing()
 add_subdirectory(src)
+include(cmake/install.cmake)
 
 if(WEFT_TESTS)
   add_subdirectory(tests)

@@ -14,6 +14,7 @@ static weft_status read_options(const weft_options *options, problem *p) {
         return fail(WEFT_INVALID, "options.precision has the unknown value %d",
                     (int)options->precision);
     p->reproducible = options->reproducible || environment_settings().reproducible;
+    p->kernel_is_named = options->kernel != NULL;
     p->precision = options->precision;
     p->threading = (cpu_threading){options->threads, options->parallel_for, options->pool};
     p->device = device_or_cpu(options->device);
@@ -27,7 +28,7 @@ static int32_t batch_axes(const weft_tensor *input) {
     return input->rank > 2 ? input->rank - 2 : 0;
 }
 
-static int64_t batch_size(const call *call, const weft_tensor *input, int32_t output_axis) {
+static int64_t batch_size(const matmul_call *call, const weft_tensor *input, int32_t output_axis) {
     const int32_t axis = output_axis - call->batch_rank + batch_axes(input);
     return axis >= 0 ? input->shape[axis] : 1;
 }
@@ -49,7 +50,7 @@ static weft_status check_op_list(const weft_options *options) {
     return WEFT_OK;
 }
 
-static weft_status check_packing(const call *call, const problem *p, bool gated) {
+static weft_status check_packing(const matmul_call *call, const problem *p, bool gated) {
     if (call->a->format || call->c->format)
         return fail(WEFT_INVALID, "%s is packed, which only b may be", call->a->format ? "a" : "c");
     const weft_format *format = call->b->format;
@@ -61,7 +62,7 @@ static weft_status check_packing(const call *call, const problem *p, bool gated)
     return WEFT_OK;
 }
 
-static weft_status read_sizes(call *call, problem *p, bool gated) {
+static weft_status read_sizes(matmul_call *call, problem *p, bool gated) {
     const weft_tensor *a = call->a, *b = call->b;
     if (a->rank == 0 || b->rank == 0)
         return fail(WEFT_INVALID, "%s is a scalar: it needs a rank of 1 or more",
@@ -79,7 +80,7 @@ static weft_status read_sizes(call *call, problem *p, bool gated) {
     return WEFT_OK;
 }
 
-static weft_status check_output_shape(const call *call, const problem *p, bool gated) {
+static weft_status check_output_shape(const matmul_call *call, const problem *p, bool gated) {
     const weft_tensor *a = call->a, *b = call->b, *c = call->c;
     int64_t shape[WEFT_MAX_RANK];
     int32_t rank = 0;
@@ -106,8 +107,8 @@ static weft_status check_output_shape(const call *call, const problem *p, bool g
 }
 
 /* A negative axis is one that the tensor lacks. */
-static operand make_operand(const call *call, const weft_tensor *tensor, int32_t first_batch_axis,
-                            int32_t row_axis, int32_t column_axis) {
+static operand make_operand(const matmul_call *call, const weft_tensor *tensor,
+                            int32_t first_batch_axis, int32_t row_axis, int32_t column_axis) {
     operand x = {.data = tensor->data,
                  .offset = tensor->offset,
                  .type = tensor->type,
@@ -118,13 +119,13 @@ static operand make_operand(const call *call, const weft_tensor *tensor, int32_t
     return x;
 }
 
-operand output_shaped_operand(const call *call, const weft_tensor *tensor) {
+operand output_shaped_operand(const matmul_call *call, const weft_tensor *tensor) {
     const int32_t first = tensor->rank - call->c->rank;
     return make_operand(call, tensor, first, call->a->rank > 1 ? first + call->batch_rank : -1,
                         call->b->rank > 1 ? tensor->rank - 1 : -1);
 }
 
-static void read_operands(const call *call, problem *p) {
+static void read_operands(const matmul_call *call, problem *p) {
     const weft_tensor *a = call->a, *b = call->b;
     p->a = make_operand(call, a, batch_axes(a) - call->batch_rank, a->rank - 2, a->rank - 1);
     p->b = make_operand(call, b, batch_axes(b) - call->batch_rank, b->format ? -1 : batch_axes(b),
@@ -135,7 +136,7 @@ static void read_operands(const call *call, problem *p) {
     p->accumulator = wide ? WEFT_F64 : WEFT_F32;
 }
 
-weft_status check_input(const call *call, const problem *p, const char *name,
+weft_status check_input(const matmul_call *call, const problem *p, const char *name,
                         const weft_tensor *input, byte_range range) {
     RETURN_IF_FAILED(check_data(name, input, range));
     const int64_t distance = (int64_t)((uintptr_t)input->data - (uintptr_t)call->c->data);
@@ -150,7 +151,7 @@ weft_status check_input(const call *call, const problem *p, const char *name,
     return WEFT_OK;
 }
 
-weft_status build_problem(call *call, problem *p) {
+weft_status build_problem(matmul_call *call, problem *p) {
     byte_range a_range, b_range;
     RETURN_IF_FAILED(read_options(call->options, p));
     RETURN_IF_FAILED(check_op_list(call->options));

@@ -4,7 +4,7 @@
 
 #include "core/tensor.h"
 
-typedef struct call {
+typedef struct matmul_call {
     const weft_tensor *a, *b, *c;
     const weft_options *options; /* of today's size */
     bool will_run;               /* otherwise data pointers are not looked at */
@@ -12,21 +12,21 @@ typedef struct call {
     /* Found on the way. */
     byte_range c_range;
     int32_t batch_rank; /* c's axes before its rows and columns */
-} call;
+} matmul_call;
 
 /* Validates the call. The problem's batch count is 0 if the output is empty. */
-weft_status build_problem(call *call, problem *p);
+weft_status build_problem(matmul_call *call, problem *p);
 
 /* The rest are build_problem's parts. */
 
 /* Turns the ops into alpha, beta and steps. */
-weft_status build_epilogue(const call *call, problem *p);
+weft_status build_epilogue(const matmul_call *call, problem *p);
 
 /* c, or a tensor that is broadcast against it. */
-operand output_shaped_operand(const call *call, const weft_tensor *tensor);
+operand output_shaped_operand(const matmul_call *call, const weft_tensor *tensor);
 
 /* Checks that an input has data and shares none of it with c. */
-weft_status check_input(const call *call, const problem *p, const char *name,
+weft_status check_input(const matmul_call *call, const problem *p, const char *name,
                         const weft_tensor *input, byte_range range);
 
 #endif

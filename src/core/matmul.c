@@ -10,7 +10,7 @@ const char *weft_version(void) {
     return WEFT_VERSION;
 }
 
-static weft_status matmul(call *call) {
+static weft_status matmul(matmul_call *call) {
     problem p;
     offer chosen;
     RETURN_IF_FAILED(build_problem(call, &p));
@@ -24,7 +24,7 @@ weft_status weft_matmul(const weft_tensor *a, const weft_tensor *b, const weft_t
                         const weft_options *options) {
     static const weft_options defaults = {.size = sizeof defaults};
     weft_options resized;
-    call call = {
+    matmul_call call = {
         .a = a, .b = b, .c = c, .options = options ? options : &defaults, .will_run = true};
     if (call.options->size != sizeof resized) {
         RETURN_IF_FAILED(
@@ -41,7 +41,7 @@ static weft_status explain(const weft_tensor *a, const weft_tensor *b, const wef
     text[0] = '\0';
     weft_options options;
     RETURN_IF_FAILED(read_sized("options", given, &options, sizeof options));
-    call call = {.a = a, .b = b, .c = c, .options = &options};
+    matmul_call call = {.a = a, .b = b, .c = c, .options = &options};
     problem p;
     offer chosen;
     RETURN_IF_FAILED(build_problem(&call, &p));

@@ -32,8 +32,8 @@ static weft_status check_op(const char *name, const weft_op *op, bool gate_is_la
     return WEFT_OK;
 }
 
-static weft_status check_broadcast(const call *call, const char *name, const weft_tensor *tensor,
-                                   bool gate_is_later) {
+static weft_status check_broadcast(const matmul_call *call, const char *name,
+                                   const weft_tensor *tensor, bool gate_is_later) {
     weft_tensor sums = *call->c;
     if (gate_is_later)
         sums.shape[sums.rank - 1] *= 2;
@@ -59,7 +59,7 @@ static bool is_the_output(const problem *p, const operand *x, bool gate_is_later
            !(gate_is_later && x->column_stride);
 }
 
-static weft_status read_op_tensor(const call *call, problem *p, const char *name,
+static weft_status read_op_tensor(const matmul_call *call, problem *p, const char *name,
                                   const weft_tensor *tensor, bool gate_is_later, operand *result) {
     byte_range range;
     if (!tensor)
@@ -76,7 +76,7 @@ static weft_status read_op_tensor(const call *call, problem *p, const char *name
     return WEFT_OK;
 }
 
-weft_status build_epilogue(const call *call, problem *p) {
+weft_status build_epilogue(const matmul_call *call, problem *p) {
     const weft_op *ops = call->options->ops;
     int32_t last_gate = call->options->op_count - 1;
     while (last_gate >= 0 && ops[last_gate].kind != WEFT_OP_GATE)

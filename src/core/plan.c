@@ -22,7 +22,7 @@ static bool op_has_tensor(const weft_op *op) {
     return step_has_tensor(op->kind) && op->kind != WEFT_OP_ADD_OUTPUT;
 }
 
-static void keep_copies(weft_plan *plan, const call *call) {
+static void keep_copies(weft_plan *plan, const matmul_call *call) {
     plan->a = *call->a;
     plan->b = *call->b;
     plan->c = *call->c;
@@ -40,6 +40,19 @@ static void keep_copies(weft_plan *plan, const call *call) {
             memcpy(plan->kernel, plan->options.kernel, strlen(plan->options.kernel) + 1);
 }
 
+/* A run may bring real strides where the plan's were zero, and an alpha where the plan's was. */
+static weft_status bound_workspace(matmul_call call, size_t *bytes) {
+    const weft_tensor a = weft_array(NULL, call.a->type, call.a->rank, call.a->shape);
+    const weft_tensor b = weft_array(NULL, call.b->type, call.b->rank, call.b->shape);
+    call.a = &a;
+    call.b = call.b->format ? call.b : &b;
+    problem largest;
+    RETURN_IF_FAILED(build_problem(&call, &largest));
+    largest.k = a.shape[a.rank - 1];
+    *bytes = largest.device->backend->workspace_bound(&largest);
+    return WEFT_OK;
+}
+
 static weft_status create(const weft_tensor *a, const weft_tensor *b, const weft_tensor *c,
                           const weft_options *given, weft_plan **result) {
     if (!result)
@@ -47,17 +60,14 @@ static weft_status create(const weft_tensor *a, const weft_tensor *b, const weft
     *result = NULL;
     weft_options options;
     RETURN_IF_FAILED(read_sized("options", given, &options, sizeof options));
-    call call = {.a = a, .b = b, .c = c, .options = &options};
+    matmul_call call = {.a = a, .b = b, .c = c, .options = &options};
     problem p = {0};
     offer chosen = {0};
     RETURN_IF_FAILED(build_problem(&call, &p));
     size_t workspace_size = 0;
     if (p.batch.count > 0) {
         RETURN_IF_FAILED(choose_kernel(&p, options.kernel, &chosen));
-        problem largest = p;
-        largest.k =
-            a->shape[a->rank - 1]; /* an alpha of zero hid it, and a run may bring another */
-        workspace_size = p.device->backend->workspace_bound(&largest);
+        RETURN_IF_FAILED(bound_workspace(call, &workspace_size));
     }
 
     weft_plan *plan = malloc(sizeof *plan + (options.kernel ? strlen(options.kernel) + 1 : 0));
@@ -149,7 +159,7 @@ static weft_status run_plan(const weft_plan *plan, const weft_tensor *a, const w
     options.workspace = run.workspace;
     options.workspace_size = run.workspace_size;
 
-    call call = {.a = a, .b = b, .c = c, .options = &options, .will_run = true};
+    matmul_call call = {.a = a, .b = b, .c = c, .options = &options, .will_run = true};
     problem p;
     RETURN_IF_FAILED(build_problem(&call, &p));
     RETURN_IF_FAILED(check_fits("a", a, &plan->a));

@@ -1,0 +1,23 @@
+# For code that sees weft's internal headers: core and the back ends.
+add_library(weft_internal INTERFACE)
+target_include_directories(weft_internal INTERFACE ${PROJECT_SOURCE_DIR}/include
+                                                   ${PROJECT_SOURCE_DIR}/src)
+
+add_library(weft_objects OBJECT
+  core/call.c core/device.c core/dispatch.c core/error.c core/fold.c core/loader.c core/matmul.c
+  core/ops.c core/overlap.c core/pack.c core/plan.c core/settings.c core/tensor.c)
+target_link_libraries(weft_objects PRIVATE weft_internal)
+
+add_library(weft SHARED $<TARGET_OBJECTS:weft_objects>)
+add_library(weft_static STATIC $<TARGET_OBJECTS:weft_objects>)
+add_library(weft::weft ALIAS weft)
+add_library(weft::static ALIAS weft_static)
+set_target_properties(weft PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+set_target_properties(weft_static PROPERTIES OUTPUT_NAME weft EXPORT_NAME static)
+foreach(library weft weft_static)
+  target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                               $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_link_libraries(${library} PRIVATE Threads::Threads m ${CMAKE_DL_LIBS})
+endforeach()
+
+add_subdirectory(cpu)

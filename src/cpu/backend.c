@@ -1,0 +1,119 @@
+/* The CPU as a back end. Its kernel list is every engine with every method. */
+#include "core/backend.h"
+
+#include "core/arithmetic.h"
+#include "core/device.h"
+#include "core/error.h"
+#include "cpu/driver.h"
+#include "cpu/machine.h"
+#include "cpu/measure.h"
+#include "cpu/schedule.h"
+#include "cpu/weights.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+typedef struct cpu_kernel {
+    kernel entry;
+    const engine *e;
+    method method;
+    char name[32];
+} cpu_kernel;
+
+_Static_assert((MAX_ENGINES * METHODS) <= MAX_KERNELS, "a device lists every CPU kernel");
+
+static cpu_kernel kernels[MAX_ENGINES * METHODS];
+
+static const char *bid(const kernel *self, const problem *p, offer *result) {
+    const cpu_kernel *own = self->traits;
+    if (own->e->routines->type != p->accumulator)
+        return p->accumulator == WEFT_F64 ? "it sums in f32" : "it sums in f64";
+    if (p->reproducible && !own->e->routines->fused)
+        return "the reproducible order needs a fused multiply-add";
+    if (!own->e->is_best[p->reproducible] && !p->kernel_is_named)
+        return "a faster ISA is at hand";
+    return make_schedule(own->e, own->method, p, result);
+}
+
+static void describe(const problem *p, const offer *chosen, char *text, size_t capacity) {
+    const schedule *s = (const schedule *)&chosen->schedule;
+    const tile_family *tiles = tiles_of(s);
+    char blocks[128] = "no blocks";
+    if (!s->single_call)
+        snprintf(blocks, sizeof blocks,
+                 "%" PRId64 "x%" PRId64 "x%" PRId64 " blocks, k in %" PRId64 " piece%s", s->block_m,
+                 s->block_n, min_i64(s->block_k, p->k), s->pieces, s->pieces == 1 ? "" : "s");
+    snprintf(text, capacity, "%dx%d tiles%s, %s%s%s, %d thread%s", tiles->rows[tiles->width],
+             tiles->width * tiles->unit, s->swapped ? " of the transpose" : "", blocks,
+             (s->swapped ? s->stage_right : s->stage_left) ? ", a copied" : "",
+             (s->swapped ? s->stage_left : s->stage_right) ? ", b copied" : "", s->threads,
+             s->threads == 1 ? "" : "s");
+}
+
+static weft_status open_cpu(weft_device *device, int32_t index) {
+    static const char *const method_names[METHODS] = {
+        [DIRECT] = "direct", [PACKED] = "packed", [DOT] = "dot"};
+    (void)index;
+    probe_machine();
+    const engine *engines;
+    device->kernel_count = find_engines(&engines) * METHODS;
+    for (int32_t i = 0; i < device->kernel_count; i++) {
+        cpu_kernel *own = &kernels[i];
+        *own = (cpu_kernel){.entry = {own->name, own, bid, run_schedule, describe},
+                            .e = &engines[i / METHODS],
+                            .method = (method)(i % METHODS)};
+        snprintf(own->name, sizeof own->name, "%s_%s_%s", own->e->isa_name,
+                 weft_type_name(own->e->routines->type), method_names[own->method]);
+        device->kernels[i] = &own->entry;
+        device->unavailable[i] = own->e->unavailable;
+    }
+    describe_machine(best_engine(WEFT_F32)->isa_name, device->description,
+                     sizeof device->description);
+    return WEFT_OK;
+}
+
+int32_t weft_default_threads(void) {
+    device_or_cpu(NULL);
+    return this_machine.threads;
+}
+
+static weft_status allocate(weft_device *device, size_t bytes, void **memory) {
+    (void)device;
+    if (posix_memalign(memory, 256, bytes) != 0)
+        return fail(WEFT_NO_MEMORY, "there is no memory for %zu bytes", bytes);
+    return WEFT_OK;
+}
+
+static void release(weft_device *device, void *memory) {
+    (void)device;
+    free(memory);
+}
+
+static weft_status transfer(weft_device *device, void *to, const void *from, size_t bytes,
+                            void *stream) {
+    (void)device, (void)stream;
+    memmove(to, from, bytes);
+    return WEFT_OK;
+}
+
+static weft_status synchronize(weft_device *device, void *stream) {
+    (void)device, (void)stream;
+    return WEFT_OK;
+}
+
+const backend cpu_backend = {
+    .interface = BACKEND_INTERFACE,
+    .has_addresses = true,
+    .open = open_cpu,
+    .alloc = allocate,
+    .free = release,
+    .upload = transfer,
+    .download = transfer,
+    .synchronize = synchronize,
+    .workspace_bound = scratch_bound,
+    .choose_format = choose_weight_format,
+    .pack = pack_weights,
+    .measure_peak = measure_cpu_peak,
+    .measure_bandwidth = measure_cpu_bandwidth,
+};

@@ -1,0 +1,93 @@
+#include "cpu/cost.h"
+
+#include "core/arithmetic.h"
+#include "cpu/machine.h"
+
+static const double FMA_LATENCY = 4, LOADS_PER_CYCLE = 2;
+/* Entering and leaving a tile, and then what each of its sums adds. */
+static const double TILE_CYCLES = 15, OUTER_STORE_CYCLES = 1.5, DOT_REDUCE_CYCLES = 4;
+static const double STRIP_CYCLES = 60;
+/* For each vector copied, and for each element of a copy that cannot use vectors. */
+static const double COPY_CYCLES = 1.5, TRANSPOSE_CYCLES = 4, CONVERT_CYCLES = 0.5,
+                    GATHER_CYCLES = 2;
+/* What one core reads from beyond its L2. */
+static const double FAR_BYTES_PER_CYCLE = 8;
+/* For each line of a right operand whose rows are too far apart for the prefetchers and L1. */
+static const double STRIDED_LINE_CYCLES = 2;
+
+static double larger(double x, double y) {
+    return x > y ? x : y;
+}
+
+/* `width` units of columns against all the rows. */
+static double tiles_cycles(const schedule *s, const problem *p, int64_t rows, int64_t width,
+                           int64_t tallest) {
+    const bool dot = s->method == DOT;
+    const double tiles = (double)divide_up(rows, tallest), height = (double)rows / tiles;
+    const double sums = height * (double)width;
+    const double step = larger(larger(sums / s->e->geometry.fmas_per_cycle, FMA_LATENCY),
+                               (height + (double)width) / LOADS_PER_CYCLE);
+    const double steps = (double)(dot ? divide_up(p->k, s->e->geometry.lanes) : p->k);
+    const double ends = TILE_CYCLES + sums * (dot ? DOT_REDUCE_CYCLES : OUTER_STORE_CYCLES);
+    return tiles * (steps * step + ends * (double)max_i64(divide_up(p->k, s->run), 1));
+}
+
+static double kernel_cycles(const schedule *s, const problem *p, int64_t rows, int64_t columns) {
+    const tile_family *tiles = tiles_of(s);
+    const int64_t units = divide_up(columns, tiles->unit);
+    const int64_t whole = units / tiles->width, rest = units % tiles->width;
+    const int64_t tallest = tiles->rows[whole ? tiles->width : rest];
+    return (whole ? (double)whole * tiles_cycles(s, p, rows, tiles->width, tallest) : 0) +
+           (rest ? tiles_cycles(s, p, rows, rest, tallest) : 0);
+}
+
+/* Between a view and plain rows of the accumulator's type. */
+static double copy_cycles(const schedule *s, view v, int64_t rows, int64_t columns) {
+    const int64_t lanes = s->e->geometry.lanes;
+    const double elements = (double)rows * (double)columns;
+    if (v.type != s->e->routines->type)
+        return elements * (v.column_stride == 1 ? CONVERT_CYCLES : GATHER_CYCLES);
+    if (v.column_stride == 1)
+        return (double)rows * (double)divide_up(columns, lanes) * COPY_CYCLES;
+    if (v.row_stride == 1 && columns == 1)
+        return (double)divide_up(rows, lanes) * COPY_CYCLES;
+    if (v.row_stride == 1 && rows > 1)
+        return (double)round_up(rows, lanes) * (double)divide_up(columns, lanes) * TRANSPOSE_CYCLES;
+    return elements * GATHER_CYCLES;
+}
+
+/* The wait for part of an operand, if the whole is too large to have stayed in L2. */
+static double far_cycles(view v, int64_t whole_length, int64_t length, int64_t k) {
+    const double line_bytes = (double)k * (double)type_size(v.type);
+    return (double)whole_length * line_bytes > (double)this_machine.l2
+               ? (double)length * line_bytes / FAR_BYTES_PER_CYCLE
+               : 0;
+}
+
+double block_cycles(const schedule *s, const problem *p, int64_t rows, int64_t columns) {
+    const view left = geometry_of(s->swapped ? &p->b : &p->a, s->swapped);
+    const view right = geometry_of(s->swapped ? &p->a : &p->b, s->swapped);
+    const int64_t k = p->k, strips = divide_up(rows, s->strip);
+
+    double cycles = kernel_cycles(s, p, rows, columns);
+    double waiting = far_cycles(left, s->m, rows, k);
+    if (s->method == DIRECT && right.row_stride > s->e->panel &&
+        abs_i64(right.row_stride) * s->e->element_size > this_machine.l1 / s->block_k)
+        cycles += (double)strips * (double)k * STRIDED_LINE_CYCLES *
+                  (double)divide_up(columns * s->e->element_size, CACHE_LINE);
+
+    /* Operands that the kernel reads in place arrive while it works; a copy waits for them. */
+    if (s->stage_right)
+        cycles += far_cycles(right, s->n, columns, k) +
+                  (s->method == DOT ? copy_cycles(s, transposed_if(true, right), columns, k)
+                                    : copy_cycles(s, right, k, columns));
+    else
+        waiting += far_cycles(right, s->n, columns, k);
+    cycles += larger(waiting - cycles, 0) + waiting / 8;
+
+    if (s->stage_left)
+        cycles += copy_cycles(s, left, rows, k);
+    if (!s->sums_in_output)
+        cycles += copy_cycles(s, geometry_of(&p->c, s->swapped), rows, columns);
+    return cycles + (double)strips * (double)max_i64(divide_up(k, s->block_k), 1) * STRIP_CYCLES;
+}

@@ -1,0 +1,296 @@
+#include "cpu/driver.h"
+
+#include "core/arithmetic.h"
+#include "core/error.h"
+#include "cpu/copy.h"
+#include "cpu/epilogue.h"
+#include "cpu/parallel.h"
+#include "cpu/schedule.h"
+#include "cpu/scratch.h"
+#include "cpu/weights.h"
+
+typedef struct job {
+    const problem *p;
+    const schedule *s;
+    char *pieces, *seats; /* scratch memory */
+} job;
+
+/* One task: a block of sums, in the schedule's orientation, over one piece of k. */
+typedef struct block {
+    const problem *p;
+    const schedule *s;
+    int64_t batch, piece, row, column, rows, columns;
+    char *right_buffer, *left_buffer;
+    view sums[2];
+    bool sums_are_a_strip; /* every strip reuses the same rows */
+} block;
+
+static block locate_block(const job *work, int64_t task, int64_t pieces) {
+    const schedule *s = work->s;
+    const int64_t down = divide_up(s->m, s->block_m), across = divide_up(s->n, s->block_n);
+    block b = {.p = work->p, .s = s};
+    b.column = task % across * s->block_n;
+    b.row = task / across % down * s->block_m;
+    b.piece = task / across / down % pieces;
+    b.batch = task / across / down / pieces;
+    b.rows = min_i64(s->block_m, s->m - b.row);
+    b.columns = min_i64(s->block_n, s->n - b.column);
+    return b;
+}
+
+static view piece_sums(const job *work, const block *b, int64_t piece, int half) {
+    const schedule *s = b->s;
+    const view all = {work->pieces, b->p->accumulator, s->n, 1};
+    return view_from(all, (piece * s->halves + half) * s->m + b->row, b->column);
+}
+
+static view output_view(const problem *p, const schedule *s, int64_t batch) {
+    return transposed_if(s->swapped, matrix_view(&p->c, &p->batch, batch));
+}
+
+/* Packed weights come back as the start of their matrix. */
+static view input_view(const block *b, bool left, int half) {
+    const problem *p = b->p;
+    if (left != b->s->swapped)
+        return transposed_if(b->s->swapped, matrix_view(&p->a, &p->batch, b->batch));
+    const view whole = matrix_view(&p->b, &p->batch, b->batch);
+    return transposed_if(b->s->swapped, view_from(whole, 0, half * (p->n / 2)));
+}
+
+static void stage_packed_weights(const block *b, char *matrix, int half, int64_t k, int64_t depth) {
+    const weft_format *format = b->p->b_format;
+    const int64_t panel = b->s->e->panel;
+    const view panels = {b->right_buffer, b->p->accumulator, panel, 1};
+    for (int64_t done = 0, count; done < b->columns; done += count) {
+        const int64_t column = b->column + done;
+        count = min_i64(min_i64(panel - done % panel, b->columns - done),
+                        weight_panel(format) - column % weight_panel(format));
+        copy_block(b->s->e, view_from(panels, done / panel * depth, done % panel),
+                   weights_from(format, matrix, half, k, column), depth, count);
+    }
+}
+
+/* Points the product at `depth` rows of the right operand, copying them if the schedule says so. */
+static void prepare_right(const block *b, view right, int half, int64_t k, int64_t depth,
+                          block_product *product) {
+    const schedule *s = b->s;
+    const weft_format *format = format_read(b->p);
+    const int64_t panel = s->e->panel;
+    view source = format ? weights_from(format, right.data, half, k, b->column)
+                         : view_from(right, k, b->column);
+    product->b_panel_stride = format ? weight_panel_stride(format) : panel;
+    if (s->stage_right && s->method == DOT) {
+        const view rows = {b->right_buffer, b->p->accumulator, 1, padded_stride(s, depth)};
+        copy_block(s->e, rows, source, depth, b->columns);
+        source = rows;
+    } else if (s->stage_right) {
+        const view panels = {b->right_buffer, b->p->accumulator, panel, 1};
+        product->b_panel_stride = depth * panel;
+        if (format)
+            stage_packed_weights(b, right.data, half, k, depth);
+        else
+            copy_block_to_panels(s->e, panels, depth * panel, source, depth, b->columns);
+        source = panels;
+    }
+    product->b = source.data;
+    product->b_stride = s->method == DOT ? source.column_stride : source.row_stride;
+}
+
+/* Prefetches a rows x columns block over `tiles` tiles, if its rows or columns are contiguous. A
+ * burst of more lines than the core has misses in flight would only stall it. */
+static lookahead plan_lookahead(view v, int64_t rows, int64_t columns, int64_t tiles) {
+    enum { MOST_LINES_PER_TILE = 24 };
+    const bool by_rows = v.column_stride == 1;
+    if ((!by_rows && v.row_stride != 1) || rows <= 0 || columns <= 0)
+        return (lookahead){0};
+    const int64_t size = type_size(v.type);
+    lookahead ahead = {.run = (uintptr_t)v.data,
+                       .next = (uintptr_t)v.data,
+                       .run_bytes = (by_rows ? columns : rows) * size,
+                       .stride = (by_rows ? v.row_stride : v.column_stride) * size,
+                       .runs_left = by_rows ? rows : columns};
+    ahead.lines_per_tile = divide_up(ahead.runs_left * (ahead.run_bytes / CACHE_LINE + 1), tiles);
+    return ahead.lines_per_tile <= MOST_LINES_PER_TILE ? ahead : (lookahead){0};
+}
+
+static void finish_rows(const block *b, int64_t row, int64_t rows, int64_t first_sum_row) {
+    const schedule *s = b->s;
+    finished_sums sums = {.scaled = s->kernel_scales};
+    for (int half = 0; half < s->halves; half++)
+        sums.halves[half] = transposed_if(s->swapped, view_from(b->sums[half], first_sum_row, 0));
+    const region where = s->swapped ? (region){b->batch, b->column, b->row + row, b->columns, rows}
+                                    : (region){b->batch, b->row + row, b->column, rows, b->columns};
+    finish_region(s->e, b->p, where, &sums);
+}
+
+/* The first run of a task starts the sums, and each later one is added to them. */
+static void multiply_runs(const block *b, block_product product, bool is_first) {
+    const schedule *s = b->s;
+    const int64_t size = s->e->element_size, depth = product.k;
+    const int64_t b_step = s->method == DOT ? 1 : product.b_stride;
+    product.alpha = s->kernel_scales ? b->p->alpha : 1;
+    product.beta = !is_first ? 1 : s->kernel_scales ? b->p->beta : 0;
+    for (int64_t done = 0;;) {
+        product.k = min_i64(s->run, depth - done);
+        (s->method == DOT ? s->e->routines->dot : s->e->routines->outer)(&product);
+        if ((done += product.k) == depth)
+            return;
+        product.a = (const char *)product.a + product.k * size;
+        product.b = (const char *)product.b + product.k * b_step * size;
+        product.beta = 1;
+    }
+}
+
+static void sum_half(const block *b, int half) {
+    const schedule *s = b->s;
+    const problem *p = b->p;
+    const int64_t first_k = b->piece * s->piece_k, end_k = min_i64(first_k + s->piece_k, p->k);
+    const view left = view_from(input_view(b, true, half), b->row, 0);
+    const view right = input_view(b, false, half);
+    const int64_t tiles_across = divide_up(b->columns, s->e->panel);
+    const int64_t tile_height = tiles_of(s)->rows[tiles_of(s)->width];
+    const bool needs_finish = s->pieces == 1 && half == s->halves - 1;
+
+    lookahead ahead[LOOKAHEAD_STREAMS] = {0};
+    block_product product = {.n = b->columns, .c_stride = b->sums[half].row_stride};
+    product.ahead = s->method == PACKED ? ahead : NULL;
+    for (int64_t k = first_k; k < end_k; k += s->block_k) {
+        product.k = min_i64(s->block_k, end_k - k);
+        prepare_right(b, right, half, k, product.k, &product);
+        for (int64_t row = 0; row < b->rows; row += product.m) {
+            product.m = b->rows - row < tallest_strip(s) ? b->rows - row : s->strip;
+            view strip = view_from(left, row, k);
+            if (product.ahead)
+                ahead[NEXT_STRIP] = plan_lookahead(
+                    view_from(strip, product.m, 0), min_i64(s->strip, b->rows - row - product.m),
+                    product.k, tiles_across * divide_up(product.m, tile_height));
+            if (s->stage_left) {
+                const view staged = {b->left_buffer, p->accumulator, padded_stride(s, product.k),
+                                     1};
+                copy_block(s->e, staged, strip, product.m, product.k);
+                strip = staged;
+            }
+            const int64_t sum_row = b->sums_are_a_strip ? 0 : row;
+            product.a = strip.data;
+            product.a_stride = strip.row_stride;
+            product.c = view_from(b->sums[half], sum_row, 0).data;
+            multiply_runs(b, product, k == first_k);
+            if (needs_finish && k + product.k == end_k)
+                finish_rows(b, row, product.m, sum_row);
+        }
+    }
+}
+
+/* With no terms, the inputs may not even exist. */
+static void sum_nothing(const block *b) {
+    const schedule *s = b->s;
+    for (int64_t row = 0; row < b->rows; row += s->strip) {
+        block_product product = {.m = min_i64(s->strip, b->rows - row), .n = b->columns};
+        const int64_t sum_row = b->sums_are_a_strip ? 0 : row;
+        for (int half = 0; half < s->halves; half++) {
+            product.a = product.b = product.c = view_from(b->sums[half], sum_row, 0).data;
+            product.c_stride = b->sums[half].row_stride;
+            multiply_runs(b, product, true);
+        }
+        finish_rows(b, row, product.m, sum_row);
+    }
+}
+
+static void sum_block(void *argument, int64_t task, int32_t seat) {
+    const job *work = argument;
+    const schedule *s = work->s;
+    block b = locate_block(work, task, s->pieces);
+    b.right_buffer = work->seats + seat * seat_bytes(s);
+    b.left_buffer = b.right_buffer + s->right_bytes;
+    const view own_sums = {b.left_buffer + s->left_bytes, b.p->accumulator, sums_stride(s), 1};
+    for (int half = 0; half < s->halves; half++)
+        b.sums[half] = s->pieces > 1 ? piece_sums(work, &b, b.piece, half)
+                       : s->sums_in_output
+                           ? view_from(output_view(b.p, s, b.batch), b.row, b.column)
+                           : view_from(own_sums, half * s->block_m, 0);
+    b.sums_are_a_strip = s->sums_bytes && !keeps_block_of_sums(s, b.p);
+    if (b.p->k == 0)
+        sum_nothing(&b);
+    for (int half = 0; b.p->k && half < s->halves; half++)
+        sum_half(&b, half);
+}
+
+static void add_pieces(void *argument, int64_t task, int32_t seat) {
+    (void)seat;
+    const job *work = argument;
+    const schedule *s = work->s;
+    block b = locate_block(work, task, 1);
+    for (int half = 0; half < s->halves; half++) {
+        b.sums[half] = piece_sums(work, &b, 0, half);
+        for (int64_t piece = 1; piece < s->pieces; piece++)
+            s->e->routines->apply(&(block_pass){.kind = WEFT_OP_ADD,
+                                                .rows = b.rows,
+                                                .columns = b.columns,
+                                                .x = b.sums[half].data,
+                                                .y = piece_sums(work, &b, piece, half).data,
+                                                .x_stride = s->n,
+                                                .y_stride = s->n});
+    }
+    finish_rows(&b, 0, b.rows, 0);
+}
+
+static inline void call_kernel(const problem *p, const schedule *s, int64_t batch) {
+    const block whole = {.p = p, .s = s, .batch = batch};
+    const view left = input_view(&whole, true, 0), right = input_view(&whole, false, 0);
+    const view output = output_view(p, s, batch);
+    s->e->routines->outer(&(block_product){.m = s->m,
+                                           .n = s->n,
+                                           .k = p->k,
+                                           .a = left.data,
+                                           .b = right.data,
+                                           .c = output.data,
+                                           .a_stride = left.row_stride,
+                                           .b_stride = right.row_stride,
+                                           .c_stride = output.row_stride,
+                                           .b_panel_stride = s->e->panel,
+                                           .alpha = p->alpha,
+                                           .beta = p->beta});
+}
+
+/* Each task takes an equal share of the batch. */
+static void call_kernel_on_share(void *argument, int64_t task, int32_t seat) {
+    (void)seat;
+    const job *work = argument;
+    const int64_t count = work->p->batch.count, share = divide_up(count, work->s->threads);
+    for (int64_t batch = task * share; batch < min_i64((task + 1) * share, count); batch++)
+        call_kernel(work->p, work->s, batch);
+}
+
+static void run_blocks(const problem *p, const schedule *s, char *scratch, int32_t threads) {
+    job work = {p, s, scratch, scratch + s->pieces_bytes};
+    const int64_t blocks = divide_up(s->m, s->block_m) * divide_up(s->n, s->block_n);
+    run_tasks(&p->threading, threads, p->batch.count * s->pieces * blocks, sum_block, &work);
+    if (s->pieces > 1)
+        run_tasks(&p->threading, threads, blocks, add_pieces, &work);
+}
+
+weft_status run_schedule(const problem *p, const offer *chosen) {
+    const schedule *s = (const schedule *)&chosen->schedule;
+    if (s->single_call && p->batch.count == 1) {
+        call_kernel(p, s, 0);
+    } else if (s->single_call) {
+        run_tasks(&p->threading, s->threads, s->threads, call_kernel_on_share,
+                  &(job){.p = p, .s = s});
+    } else if (chosen->workspace == 0) {
+        static char nothing[1];
+        run_blocks(p, s, nothing, s->threads);
+    } else if (p->workspace) {
+        const size_t misalignment = -(uintptr_t)p->workspace % CACHE_LINE;
+        run_blocks(p, s, (char *)p->workspace + misalignment, s->threads);
+    } else {
+        const size_t for_one_thread = (size_t)(s->pieces_bytes + seat_bytes(s));
+        char *scratch = take_scratch(chosen->workspace);
+        const int32_t threads = scratch ? s->threads : 1;
+        if (!scratch && !(scratch = take_scratch(for_one_thread)))
+            return fail(WEFT_NO_MEMORY, "there is no memory for %zu bytes of scratch",
+                        for_one_thread);
+        run_blocks(p, s, scratch, threads);
+        return_scratch(scratch);
+    }
+    return WEFT_OK;
+}

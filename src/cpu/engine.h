@@ -1,0 +1,25 @@
+/* An engine is one ISA's routines for one accumulator type, with what is known of them here. */
+#ifndef WEFT_CPU_ENGINE_H
+#define WEFT_CPU_ENGINE_H
+
+#include "cpu/isa.h"
+
+typedef struct engine {
+    const char *isa_name;
+    const isa_routines *routines;
+    const char *unavailable; /* why it cannot run here, or NULL; the rest is set only if it can */
+    isa_geometry geometry;
+    int64_t element_size;
+    int64_t panel; /* columns in the outer kernel's main tile */
+    /* Whether no better engine can stand in for it: ordinarily, and under `reproducible`. */
+    bool is_best[2];
+} engine;
+
+enum { MAX_ENGINES = 16 };
+
+/* Lists the engines, best first, and returns how many. It runs once, when the CPU device opens. */
+int32_t find_engines(const engine **list);
+
+const engine *best_engine(weft_type accumulator);
+
+#endif

@@ -1,0 +1,22 @@
+/* The CPU's one epilogue: from finished sums to the output. */
+#ifndef WEFT_CPU_EPILOGUE_H
+#define WEFT_CPU_EPILOGUE_H
+
+#include "cpu/engine.h"
+#include "cpu/view.h"
+
+/* A block of one matrix of the output. */
+typedef struct region {
+    int64_t batch, row, column, rows, columns;
+} region;
+
+typedef struct finished_sums {
+    /* Of the accumulator's type, with contiguous rows or columns; the epilogue overwrites them.
+     * The first may be the output itself. The second is the other half of a gate. */
+    view halves[2];
+    bool scaled; /* the kernel has applied alpha and beta */
+} finished_sums;
+
+void finish_region(const engine *e, const problem *p, region where, const finished_sums *sums);
+
+#endif

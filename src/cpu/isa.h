@@ -1,0 +1,95 @@
+/* What an instruction set gives the CPU driver: one set of routines for each accumulator type.
+ * Routines keep no state, allocate nothing and touch only the elements that they are given. Strides
+ * are in elements of the routines' own type. */
+#ifndef WEFT_CPU_ISA_H
+#define WEFT_CPU_ISA_H
+
+#include "cpu/lookahead.h"
+
+#include <stdbool.h>
+#include <weft/weft.h>
+
+/* c = fma(beta, c, alpha * (a @ b)) for any m, n >= 1 and k >= 0; c is not read if beta is 0. The
+ * rows of a and of c are contiguous. An element's bits do not depend on m, n or its position. */
+typedef struct block_product {
+    int64_t m, n, k;
+    const void *a, *b;
+    void *c;
+    int64_t a_stride, c_stride;
+    /* outer: b[k][n] is at n / panel * b_panel_stride + k * b_stride + n % panel.
+     * dot: it is at n * b_stride + k. */
+    int64_t b_stride, b_panel_stride;
+    double alpha, beta;
+    lookahead *ahead; /* NULL, or LOOKAHEAD_STREAMS of them to advance at each tile */
+} block_product;
+
+/* to[r][c] = from[r][c] or, for a transposition, from[c][r]. */
+typedef struct block_copy {
+    int64_t rows, columns;
+    void *to;
+    const void *from;
+    int64_t to_stride, from_stride;
+} block_copy;
+
+/* x = op(x, y) over a block, for any op but a gate. */
+typedef struct block_pass {
+    weft_op_kind kind;
+    double value[2];
+    int64_t rows, columns;
+    void *x;
+    const void *y; /* NULL for an op without a tensor */
+    int64_t x_stride, y_stride;
+    bool y_is_column; /* one value a row */
+} block_pass;
+
+enum { MAX_TILE_WIDTH = 4 };
+
+/* A register tile is `width` units wide, and as tall as the registers then allow. */
+typedef struct tile_family {
+    int32_t unit;  /* columns in one unit: a vector's lanes for outer, 1 for dot */
+    int32_t width; /* of the main tile */
+    int32_t rows[MAX_TILE_WIDTH + 1]; /* by width */
+} tile_family;
+
+typedef struct isa_geometry {
+    int32_t lanes;
+    double fmas_per_cycle; /* of whole vectors, on a typical core: only for comparing kernels */
+    tile_family outer, dot;
+} isa_geometry;
+
+typedef struct isa_routines {
+    weft_type type;
+    bool fused; /* whether multiply-adds round once, as `reproducible` needs */
+    /* A function, because some vector lengths are known only at run time. */
+    isa_geometry (*geometry)(void);
+
+    /* Sums each element by FMA in the order of k, from zero. */
+    void (*outer)(const block_product *block);
+    /* Sums along k in vector lanes, and then across them. */
+    void (*dot)(const block_product *block);
+
+    void (*copy)(const block_copy *block);
+    void (*transpose)(const block_copy *block);
+    /* A copy into outer's panels; to_stride is from one panel to the next. */
+    void (*copy_to_panels)(const block_copy *block);
+    void (*apply)(const block_pass *pass);
+
+    /* For measuring limits. Multiplies in registers and returns the operations done. */
+    double (*spin)(int64_t rounds);
+} isa_routines;
+
+enum { F32_ROUTINES, F64_ROUTINES, ACCUMULATOR_TYPES };
+
+typedef struct isa {
+    const char *name;
+    /* Why this CPU cannot run it, or NULL. The function itself is NULL if every CPU can. */
+    const char *(*missing)(void);
+    const isa_routines *routines[ACCUMULATOR_TYPES];
+} isa;
+
+/* The vector ISAs of the architecture being built, best first and ending with a NULL name. */
+extern const isa vector_isas[];
+/* Likewise for portable C. */
+extern const isa generic_isas[];
+
+#endif

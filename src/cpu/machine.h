@@ -1,0 +1,22 @@
+/* Facts about the CPU that blocking and threading rest on. */
+#ifndef WEFT_CPU_MACHINE_H
+#define WEFT_CPU_MACHINE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum { MAX_THREADS = 512 };
+
+typedef struct machine {
+    int64_t l1, l2;  /* bytes of data cache that one core has to itself */
+    int64_t l3;      /* of the last cache, whole; 0 if there is no third */
+    int32_t threads; /* the default count */
+} machine;
+
+/* Filled by probe_machine, which runs once, when the CPU device opens. */
+extern machine this_machine;
+
+void probe_machine(void);
+void describe_machine(const char *isa_name, char *text, size_t capacity);
+
+#endif

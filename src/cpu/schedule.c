@@ -1,0 +1,296 @@
+#include "cpu/schedule.h"
+
+#include "core/arithmetic.h"
+#include "cpu/cost.h"
+#include "cpu/parallel.h"
+#include "cpu/weights.h"
+
+/* Deep enough that loading and storing a tile is lost beside its FMAs, and a multiple of the
+ * reproducible run. Narrow blocks go deeper, up to a few pages of each row. */
+enum { USUAL_DEPTH = REPRODUCIBLE_RUN, GREATEST_DEPTH = 4096 };
+/* Rows of a large right operand that are read side by side: as many as prefetchers follow. */
+enum { STREAMED_ROWS = 8 };
+/* Transposing copies want whole cache lines both ways; this is a multiple of every tile's height.
+ */
+enum { TRANSPOSED_STRIP = 48 };
+/* K is cut into pieces if there are too few rows to share out, within this much memory. */
+enum { SPLIT_BELOW_ROWS = 128, LEAST_PIECE = 512, MOST_PIECES = 32, PIECES_BYTES = 1 << 20 };
+/* A thread is worth its start for this much work: about 10 us. */
+static const double THREAD_CYCLES = 30e3, CYCLES_PER_SECOND = 3e9;
+
+/* The shares of L2. The rest of it holds what streams through. */
+static int64_t right_budget(void) {
+    return this_machine.l2 / 2;
+}
+static int64_t left_budget(void) {
+    return this_machine.l2 / 4;
+}
+/* Sums are touched once a block of k, which the next cache can bear. */
+static int64_t sums_budget(void) {
+    return 2 * this_machine.l2;
+}
+
+/* The size of the fewest equal parts of at most `limit`, as a multiple of `step`. */
+static int64_t even_part(int64_t total, int64_t limit, int64_t step) {
+    if (total <= limit)
+        return total;
+    limit = max_i64(round_down(limit, step), step);
+    return round_up(divide_up(total, divide_up(total, limit)), step);
+}
+
+static int64_t column_step(const schedule *s) {
+    return (int64_t)tiles_of(s)->unit * tiles_of(s)->width;
+}
+
+static int64_t tile_rows(const schedule *s) {
+    const tile_family *tiles = tiles_of(s);
+    return tiles->rows[s->n >= column_step(s) ? tiles->width : divide_up(s->n, tiles->unit)];
+}
+
+/* Whether an op may read the old output. Addresses would tell, but must not steer a schedule. */
+static bool steps_may_read_output(const problem *p) {
+    for (int32_t i = 0; i < p->step_count; i++) {
+        const operand *x = &p->steps[i].tensor;
+        if (step_has_tensor(p->steps[i].kind) && x->type == p->c.type &&
+            x->row_stride == p->c.row_stride && x->column_stride == p->c.column_stride)
+            return true;
+    }
+    return false;
+}
+
+static const char *place_operands(schedule *s, const problem *p) {
+    const weft_type type = p->accumulator;
+    const weft_format *format = format_read(p);
+    const view left = geometry_of(s->swapped ? &p->b : &p->a, s->swapped);
+    const view right = geometry_of(s->swapped ? &p->a : &p->b, s->swapped);
+    if (format && (s->method != PACKED || s->swapped))
+        return "packed weights lie in the panels of the packed method";
+    if (s->method == DIRECT && !has_plain_rows(right, type, s->n))
+        return "it needs b's rows or a's columns contiguous, and of its own type";
+
+    s->stage_left = !has_plain_rows(left, type, p->k);
+    if (format)
+        s->stage_right = format->type != type || weight_panel(format) != s->e->panel;
+    else if (s->method == DOT)
+        s->stage_right = !has_plain_rows(transposed_if(true, right), type, p->k);
+    else
+        s->stage_right = s->method == PACKED;
+    return NULL;
+}
+
+static void split_k(schedule *s, const problem *p) {
+    s->pieces = 1;
+    s->piece_k = p->k;
+    if (p->reproducible || p->batch.count > 1 || s->m > SPLIT_BELOW_ROWS || s->n > PIECES_BYTES)
+        return;
+    const int64_t bytes = s->halves * s->m * s->n * s->e->element_size;
+    const double cycles = (double)p->k * (double)max_i64(s->m, 8) * (double)max_i64(s->n, 8) /
+                          (s->e->geometry.fmas_per_cycle * s->e->geometry.lanes);
+    int64_t pieces = 1;
+    while (2 * pieces <= min_i64(MOST_PIECES, min_i64(p->k / LEAST_PIECE, PIECES_BYTES / bytes)) &&
+           2 * (double)pieces * THREAD_CYCLES <= cycles)
+        pieces *= 2;
+    if (pieces == 1)
+        return;
+    s->piece_k = round_up(divide_up(p->k, pieces), CACHE_LINE);
+    s->pieces = divide_up(p->k, s->piece_k);
+    s->pieces_bytes = round_up(s->pieces * bytes, CACHE_LINE);
+}
+
+static void choose_depth(schedule *s, const problem *p) {
+    const int64_t size = s->e->element_size, k = max_i64(s->piece_k, 1);
+    const bool one_strip = s->m <= tile_rows(s);
+    int64_t depth = right_budget() / (round_up(s->n, column_step(s)) * size);
+    if (s->method == DIRECT && one_strip && s->n > s->e->panel && depth < k && !p->reproducible) {
+        s->block_k = s->run = STREAMED_ROWS;
+        return;
+    }
+    if (s->method == DOT || (one_strip && format_read(p) && !s->stage_right))
+        depth = max_i64(depth, right_budget() / (column_step(s) * size * 4));
+    if (s->stage_left)
+        depth = min_i64(depth, left_budget() / (TRANSPOSED_STRIP * size));
+    depth = min_i64(max_i64(round_down(depth, USUAL_DEPTH), USUAL_DEPTH), GREATEST_DEPTH);
+    /* A little over is better than a shallow second block. */
+    s->block_k = p->reproducible          ? min_i64(depth, k)
+                 : k <= depth + depth / 4 ? k
+                                          : even_part(k, depth, CACHE_LINE / size);
+    s->run = p->reproducible ? REPRODUCIBLE_RUN : s->block_k;
+}
+
+static void place_sums(schedule *s, const problem *p) {
+    const bool one_run = p->k <= s->run && s->pieces == 1;
+    s->sums_in_output = has_plain_rows(geometry_of(&p->c, s->swapped), p->accumulator, s->n) &&
+                        s->halves == 1 && s->pieces == 1 && (one_run || p->beta == 0) &&
+                        !steps_may_read_output(p);
+    s->kernel_scales = one_run && (s->sums_in_output || p->beta == 0);
+}
+
+static void choose_blocks(schedule *s, const problem *p) {
+    const int64_t size = s->e->element_size;
+    const view left = geometry_of(s->swapped ? &p->b : &p->a, s->swapped);
+    const view output = geometry_of(&p->c, s->swapped);
+    const bool transposes =
+        (s->stage_left && left.column_stride != 1) || (s->n > 1 && output.column_stride != 1);
+    /* Strips are as short as a tile, unless that is too little work to carry their overhead. */
+    const bool slight = min_i64(s->n, this_machine.l1) * s->block_k * size < this_machine.l1;
+    s->strip = transposes || slight ? TRANSPOSED_STRIP : tile_rows(s);
+
+    const int64_t depth = max_i64(s->block_k, USUAL_DEPTH / 8);
+    const int64_t widest = min_i64(right_budget() / (depth * size),
+                                   sums_budget() / (s->halves * tallest_strip(s) * size));
+    s->block_n = even_part(s->n, widest, column_step(s));
+    s->block_m = s->m;
+    if (!s->sums_in_output && s->pieces == 1 && keeps_block_of_sums(s, p))
+        s->block_m = even_part(s->m, sums_budget() / (s->halves * sums_stride(s) * size), s->strip);
+
+    /* Rows a multiple of 4 KiB apart share their L1 sets, and so evict each other between tiles. */
+    if (left.row_stride * size % 4096 == 0 && s->block_n >= 8 * s->e->panel && s->m > 1 &&
+        s->method == PACKED)
+        s->stage_left = true;
+}
+
+static int64_t task_count(const schedule *s, const problem *p, int64_t rows, int64_t columns) {
+    return p->batch.count * s->pieces * divide_up(s->m, rows) * divide_up(s->n, columns);
+}
+
+static double wall_cycles(const schedule *s, const problem *p, int64_t rows, int64_t columns) {
+    const double task = block_cycles(s, p, rows, columns) * s->halves / (double)s->pieces;
+    return (double)divide_up(task_count(s, p, rows, columns), s->threads) * task;
+}
+
+/* Tries the smallest blocks that fill one round of the threads, or a few, and keeps the fastest. */
+static void share_among_threads(schedule *s, const problem *p) {
+    enum { ROUNDS_TRIED = 2, PLENTY_OF_ROUNDS = 16 };
+    const int64_t tasks = task_count(s, p, s->block_m, s->block_n);
+    if (tasks / s->threads >= PLENTY_OF_ROUNDS)
+        return;
+    const int64_t copies = p->batch.count * s->pieces, widest = s->block_n, tallest = s->block_m;
+    const int64_t fewest_across = divide_up(s->n, widest);
+    double best = wall_cycles(s, p, tallest, widest);
+    for (int64_t extra = 0; extra < ROUNDS_TRIED; extra++) {
+        const int64_t blocks = (divide_up(tasks, s->threads) + extra) * s->threads / copies;
+        for (int64_t down = divide_up(s->m, tallest); down * fewest_across <= blocks;
+             down += divide_up(down, 4)) {
+            const int64_t rows = min_i64(round_up(divide_up(s->m, down), tile_rows(s)), tallest);
+            const int64_t columns =
+                min_i64(round_up(divide_up(s->n, blocks / down), column_step(s)), widest);
+            const double cycles = wall_cycles(s, p, rows, columns);
+            if (cycles < best) {
+                best = cycles;
+                s->block_m = rows;
+                s->block_n = columns;
+            }
+        }
+    }
+    s->threads = (int32_t)min_i64(s->threads, task_count(s, p, s->block_m, s->block_n));
+}
+
+static void size_scratch(schedule *s, const problem *p) {
+    const int64_t size = s->e->element_size, strip = min_i64(tallest_strip(s), s->block_m);
+    const int64_t sum_rows = keeps_block_of_sums(s, p) ? s->block_m : strip;
+    if (s->stage_right)
+        s->right_bytes = round_up(s->block_n, column_step(s)) * padded_stride(s, s->block_k) * size;
+    if (s->stage_left)
+        s->left_bytes = strip * padded_stride(s, s->block_k) * size;
+    if (!s->sums_in_output && s->pieces == 1)
+        s->sums_bytes = round_up(s->halves * sum_rows * sums_stride(s) * size, CACHE_LINE);
+}
+
+static const char *schedule_one_thread(schedule *s, const problem *p, double *cycles) {
+    const char *refusal = place_operands(s, p);
+    if (refusal)
+        return refusal;
+    split_k(s, p);
+    choose_depth(s, p);
+    place_sums(s, p);
+    choose_blocks(s, p);
+    *cycles = block_cycles(s, p, s->block_m, s->block_n) * s->halves * (double)p->batch.count *
+              ((double)s->m / (double)s->block_m) * ((double)s->n / (double)s->block_n);
+    return NULL;
+}
+
+static schedule oriented(const engine *e, method how, const problem *p, bool swapped) {
+    return (schedule){.e = e,
+                      .method = how,
+                      .swapped = swapped,
+                      .halves = p->gate == NO_GATE ? 1 : 2,
+                      .threads = 1,
+                      .m = swapped ? output_columns(p) : p->m,
+                      .n = swapped ? p->m : output_columns(p)};
+}
+
+/* A plain product that lies in L1, where nothing beats calling the kernel and bidding would show.
+ */
+static bool is_tiny(const engine *e, const problem *p, bool swapped) {
+    enum { LONGEST_SIDE = 96 };
+    const weft_type type = p->accumulator;
+    const view left = geometry_of(swapped ? &p->b : &p->a, swapped);
+    const view right = geometry_of(swapped ? &p->a : &p->b, swapped);
+    const int64_t n = swapped ? p->m : p->n;
+    return p->m <= LONGEST_SIDE && p->n <= LONGEST_SIDE && p->k <= LONGEST_SIDE && p->k > 0 &&
+           (n > 1 || p->k < e->geometry.lanes) && p->step_count == 0 && !p->b_format &&
+           has_plain_rows(left, type, p->k) && has_plain_rows(right, type, n) &&
+           has_plain_rows(geometry_of(&p->c, swapped), type, n) &&
+           abs_i64(right.row_stride) * p->k * e->element_size <= 2 * this_machine.l1;
+}
+
+static int32_t threads_for(const problem *p, double cycles) {
+    const int32_t limit = thread_limit(&p->threading);
+    return cycles < 2 * THREAD_CYCLES       ? 1
+           : cycles < limit * THREAD_CYCLES ? (int32_t)(cycles / THREAD_CYCLES)
+                                            : limit;
+}
+
+static void schedule_tiny(const engine *e, const problem *p, bool swapped, offer *result) {
+    schedule *s = (schedule *)&result->schedule;
+    *s = oriented(e, DIRECT, p, swapped);
+    s->single_call = result->unbeatable = true;
+    result->seconds = 0;
+    if (p->batch.count > 1) {
+        const int64_t fmas = s->m * divide_up(s->n, e->geometry.lanes) * p->k;
+        s->threads = threads_for(p, (double)p->batch.count * (double)(fmas + 100) / 2);
+    }
+}
+
+const char *make_schedule(const engine *e, method how, const problem *p, offer *result) {
+    for (int swapped = 0; how == DIRECT && swapped < 2; swapped++) {
+        if (is_tiny(e, p, swapped)) {
+            schedule_tiny(e, p, swapped, result);
+            return NULL;
+        }
+    }
+    if (how == DOT && p->reproducible)
+        return "dot products do not sum in the reproducible order";
+
+    schedule *s = (schedule *)&result->schedule, other = oriented(e, how, p, true);
+    *s = oriented(e, how, p, false);
+    double cycles = 0, other_cycles = 0;
+    const char *refusal = schedule_one_thread(s, p, &cycles);
+    if (!schedule_one_thread(&other, p, &other_cycles) && (refusal || other_cycles < cycles)) {
+        *s = other;
+        cycles = other_cycles;
+    } else if (refusal) {
+        return refusal;
+    }
+
+    s->threads = threads_for(p, cycles);
+    if (s->threads > 1)
+        share_among_threads(s, p);
+    size_scratch(s, p);
+    const int64_t bytes = s->threads * seat_bytes(s) + s->pieces_bytes;
+    result->workspace = bytes ? (size_t)(bytes + CACHE_LINE) : 0;
+    result->seconds = cycles / CYCLES_PER_SECOND;
+    return NULL;
+}
+
+/* Each buffer is bounded by its share of L2, with room for rounding, and by the operands' sizes. */
+size_t scratch_bound(const problem *largest) {
+    enum { ROUNDING = 256 };
+    const double side = (double)max_i64(largest->m * largest->batch.count, largest->n) + ROUNDING;
+    const double depth = (double)largest->k + ROUNDING;
+    const double by_size = 2 * side * (depth + side) * (double)type_size(largest->accumulator);
+    const int64_t by_cache = 2 * (right_budget() + left_budget() + sums_budget());
+    const int64_t seat = by_size < (double)by_cache ? (int64_t)by_size : by_cache;
+    const int64_t pieces = largest->k >= (int64_t)2 * LEAST_PIECE ? PIECES_BYTES : 0;
+    return (size_t)(thread_limit(&largest->threading) * seat + pieces + CACHE_LINE);
+}

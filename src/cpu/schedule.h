@@ -1,0 +1,92 @@
+/* How the CPU driver goes through one problem.
+ *
+ * The driver sees sums[m][n] = left[m][k] @ right[k][n]. That is c = a @ b or, when swapped, its
+ * transpose. A block of the right operand stays in L2 while strips of the left one stream past it,
+ * so the larger operand of a skinny product belongs on the left, where it is read once and in
+ * place. Threads take whole blocks of sums and share nothing.
+ *
+ * Everything that orders a sum (method, swapped, run, block_k, piece_k) is chosen before the thread
+ * count is looked at. */
+#ifndef WEFT_CPU_SCHEDULE_H
+#define WEFT_CPU_SCHEDULE_H
+
+#include "core/backend.h"
+#include "cpu/engine.h"
+#include "cpu/view.h"
+
+typedef enum method {
+    DIRECT, /* outer products, on the right operand where it lies */
+    PACKED, /* outer products, on the right operand in panels */
+    DOT,    /* dot products */
+    METHODS
+} method;
+
+typedef struct schedule {
+    const engine *e;
+    method method;
+    bool swapped;
+    bool single_call; /* the kernel alone does each matrix: no blocks, copies or steps */
+    bool stage_left, stage_right; /* copied into scratch memory before use */
+    bool sums_in_output;
+    bool kernel_scales; /* the kernel applies alpha and beta */
+    int32_t halves;     /* 2 with a gate */
+    int32_t threads;
+
+    int64_t m, n; /* of one half */
+    int64_t block_m, block_n, block_k;
+    int64_t strip;   /* rows of the left operand from staging to epilogue */
+    int64_t run;     /* terms that the kernel sums from zero */
+    int64_t piece_k; /* terms that one task sums; `pieces` of them are then added in order */
+    int64_t pieces;
+
+    /* One seat's scratch memory, and that of the pieces. */
+    int64_t right_bytes, left_bytes, sums_bytes, pieces_bytes;
+} schedule;
+
+_Static_assert(sizeof(schedule) <= sizeof(((offer *)0)->schedule), "an offer holds a schedule");
+
+/* Returns why the method cannot run the problem, or NULL. */
+const char *make_schedule(const engine *e, method method, const problem *p, offer *result);
+
+/* The packed format that will be read, if any. */
+static inline const weft_format *format_read(const problem *p) {
+    return p->k ? p->b_format : NULL;
+}
+
+/* Types and strides alone, for decisions that must not depend on addresses. */
+static inline view geometry_of(const operand *x, bool swapped) {
+    return transposed_if(swapped, (view){NULL, x->type, x->row_stride, x->column_stride});
+}
+
+static inline const tile_family *tiles_of(const schedule *s) {
+    return s->method == DOT ? &s->e->geometry.dot : &s->e->geometry.outer;
+}
+
+/* Rows that are copied start on a cache line, an odd number of them apart so as to share no set. */
+static inline int64_t padded_stride(const schedule *s, int64_t length) {
+    const int64_t bytes = length * s->e->element_size;
+    return (((bytes + CACHE_LINE - 1) / CACHE_LINE) | 1) * CACHE_LINE / s->e->element_size;
+}
+
+/* A strip takes along a remainder that is shorter than a tile, so that the two can share rows. */
+static inline int64_t tallest_strip(const schedule *s) {
+    return s->strip + tiles_of(s)->rows[1];
+}
+
+/* Narrow sums lie close, so that the epilogue finds a single column contiguous. */
+static inline int64_t sums_stride(const schedule *s) {
+    return s->block_n < s->e->geometry.lanes ? s->block_n : padded_stride(s, s->block_n);
+}
+
+/* Whether a block's sums must be kept whole, or may pass through one strip's worth of memory. */
+static inline bool keeps_block_of_sums(const schedule *s, const problem *p) {
+    return s->halves > 1 || p->k > s->block_k;
+}
+
+static inline int64_t seat_bytes(const schedule *s) {
+    return s->right_bytes + s->left_bytes + s->sums_bytes;
+}
+
+size_t scratch_bound(const problem *largest);
+
+#endif

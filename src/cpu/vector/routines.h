@@ -1,0 +1,24 @@
+/* Compiles every routine over the vocabulary included before it, as ROUTINES_NAME. */
+#include "cpu/vector/apply.h"
+#include "cpu/vector/copy.h"
+#include "cpu/vector/dot.h"
+#include "cpu/vector/outer.h"
+#include "cpu/vector/spin.h"
+#include "cpu/vector/transpose.h"
+
+static isa_geometry geometry(void) {
+    return (isa_geometry){LANES, FMAS_PER_CYCLE, outer_family(), dot_family()};
+}
+
+const isa_routines ROUTINES_NAME = {
+    .type = BY_TYPE(WEFT_F32, WEFT_F64),
+    .fused = FUSED,
+    .geometry = geometry,
+    .outer = outer,
+    .dot = dot,
+    .copy = copy,
+    .transpose = transpose,
+    .copy_to_panels = copy_to_panels,
+    .apply = apply,
+    .spin = spin,
+};

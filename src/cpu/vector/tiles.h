@@ -1,0 +1,80 @@
+/* Covers a block with register tiles. A vocabulary lists its tiles as X(rows, width), with at least
+ * X(1, width) for every width up to the largest. */
+#ifndef WEFT_CPU_VECTOR_TILES_H
+#define WEFT_CPU_VECTOR_TILES_H
+
+#include "cpu/vector/real.h"
+
+enum { MAX_TILE_ROWS = 12 };
+
+/* Computes `count` tiles side by side. */
+typedef void tile_function(const block_product *block, const real *a, const real *b, real *c,
+                           int64_t count);
+typedef tile_function *const tile_table[MAX_TILE_WIDTH + 1][MAX_TILE_ROWS + 1];
+
+INLINE int tallest_tile(tile_table tiles, int width) {
+    int tallest = 0;
+    UNROLL
+    for (int rows = 1; rows <= MAX_TILE_ROWS; rows++) {
+        if (tiles[width][rows])
+            tallest = rows;
+    }
+    return tallest;
+}
+
+static inline tile_family describe_tiles(tile_table tiles, int32_t unit) {
+    tile_family family = {.unit = unit};
+    for (int width = 1; width <= MAX_TILE_WIDTH && tiles[width][1]; width++) {
+        family.width = width;
+        family.rows[width] = tallest_tile(tiles, width);
+    }
+    return family;
+}
+
+/* The last two strips share their rows evenly, as a very short tile waits on its own FMAs. */
+INLINE int next_tile_rows(tile_function *const *by_rows, int64_t rows_left) {
+    int rows = (int)min_i64(rows_left, MAX_TILE_ROWS);
+    while (!by_rows[rows])
+        rows--;
+    const int64_t half = (rows_left + 1) / 2;
+    return rows < rows_left && half < rows && by_rows[half] ? (int)half : rows;
+}
+
+/* Row r of a tile is reached as group[r / 3] + r % 3 * stride: one addressing mode, and few enough
+ * pointers for the tallest tile to keep them in registers. */
+enum { ROWS_PER_POINTER = 3, ROW_POINTERS = MAX_TILE_ROWS / ROWS_PER_POINTER };
+
+typedef struct row_cursor {
+    const char *group[ROW_POINTERS];
+    int64_t stride; /* in bytes */
+} row_cursor;
+
+INLINE row_cursor start_rows(const real *first, int64_t stride, const int rows) {
+    row_cursor cursor = {.stride = stride * (int64_t)sizeof(real)};
+    UNROLL
+    for (int64_t row = 0; row < rows; row += ROWS_PER_POINTER) {
+        cursor.group[row / ROWS_PER_POINTER] = (const char *)first + row * cursor.stride;
+    }
+    return cursor;
+}
+
+INLINE const real *row_at(const row_cursor *cursor, const int row) {
+    return (const real *)(cursor->group[row / ROWS_PER_POINTER] +
+                          row % ROWS_PER_POINTER * cursor->stride);
+}
+
+INLINE void advance_rows(row_cursor *cursor, const int rows, int64_t elements) {
+    UNROLL
+    for (int group = 0; group * ROWS_PER_POINTER < rows; group++) {
+        cursor->group[group] += elements * (int64_t)sizeof(real);
+        __asm__("" : "+r"(cursor->group[group])); /* or the compiler keeps a pointer for each row */
+    }
+}
+
+INLINE void look_ahead(const block_product *block) {
+    if (block->ahead)
+        for (int stream = 0; stream < LOOKAHEAD_STREAMS; stream++)
+            advance_lookahead(&block->ahead[stream]);
+}
+
+#endif

@@ -1,0 +1,33 @@
+/* Packed weights on the CPU. They keep their type and lie in the outer kernel's panels, each one
+ * running through all of K, so that any M streams them in order. A gate's halves follow each other,
+ * and each begins a panel. */
+#ifndef WEFT_CPU_WEIGHTS_H
+#define WEFT_CPU_WEIGHTS_H
+
+#include "core/backend.h"
+#include "cpu/view.h"
+
+enum { LAYOUT_PANEL, LAYOUT_HALF_ELEMENTS };
+
+void choose_weight_format(weft_format *format);
+weft_status pack_weights(const pack_job *job);
+
+static inline int64_t weight_panel(const weft_format *format) {
+    return format->layout[LAYOUT_PANEL];
+}
+
+static inline int64_t weight_panel_stride(const weft_format *format) {
+    return format->k * weight_panel(format);
+}
+
+/* The view from one element of a packed matrix to the end of its panel. */
+static inline view weights_from(const weft_format *format, char *matrix, int half, int64_t k,
+                                int64_t column) {
+    const int64_t panel = weight_panel(format);
+    const int64_t offset =
+        half * format->layout[LAYOUT_HALF_ELEMENTS] + column / panel * weight_panel_stride(format);
+    const view whole_panel = {matrix + offset * type_size(format->type), format->type, panel, 1};
+    return view_from(whole_panel, k, column % panel);
+}
+
+#endif

@@ -1,0 +1,114 @@
+/* The vector vocabulary for AVX2 with FMA: 16 registers of 256 bits. */
+#ifndef WEFT_CPU_X86_AVX2_H
+#define WEFT_CPU_X86_AVX2_H
+
+#include "cpu/vector/real.h"
+
+#include <immintrin.h>
+
+typedef BY_TYPE(__m256, __m256d) vec;
+typedef vec vec_mask;
+#define WIDTH_PREFIX _mm256_
+
+#include "cpu/x86/common.h"
+
+/* Twelve sums, two vectors of b and one of a: 8 loads feed 12 FMAs. */
+enum { PANEL_VECTORS = 2, DOT_WIDTH = 4 };
+/* clang-format off */
+#define OUTER_TILES(X)                                                                             \
+    X(1, 1) X(2, 1) X(3, 1) X(4, 1) X(5, 1) X(6, 1) X(8, 1) X(12, 1)                               \
+    X(1, 2) X(2, 2) X(3, 2) X(4, 2) X(5, 2) X(6, 2)
+#define DOT_TILES(X)                                                                               \
+    X(1, 1) X(4, 1) X(8, 1) X(1, 2) X(2, 2) X(6, 2) X(1, 3) X(4, 3) X(1, 4) X(3, 4)
+/* clang-format on */
+
+INLINE vec vec_load_first(const real *p, int64_t count, vec rest) {
+    const __m256i words = _mm256_set1_epi32((int)count * BY_TYPE(1, 2));
+    const __m256i wanted = _mm256_cmpgt_epi32(words, _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+    return INTRINSIC(or)(INTRINSIC(maskload)(p, wanted), INTRINSIC(andnot)((vec)wanted, rest));
+}
+
+/* In pieces, because a masked store takes some 40 micro-operations on AMD's cores. */
+INLINE void vec_store_first(real *p, vec v, int64_t count) {
+    const int64_t bytes = count * (int64_t)sizeof(real);
+    if (bytes == sizeof v) {
+        vec_store(p, v);
+        return;
+    }
+    char *to = (char *)p;
+    __m128i part = _mm256_castsi256_si128((__m256i)v);
+    if (bytes & 16) {
+        _mm_storeu_si128((__m128i *)to, part);
+        part = _mm256_extracti128_si256((__m256i)v, 1);
+        to += 16;
+    }
+    if (bytes & 8) {
+        _mm_storel_epi64((__m128i *)to, part);
+        part = _mm_unpackhi_epi64(part, part);
+        to += 8;
+    }
+    if (bytes & 4)
+        _mm_store_ss((float *)to, (__m128)part);
+}
+
+INLINE vec_mask vec_less(vec x, vec y) {
+    return BY_TYPE(_mm256_cmp_ps, _mm256_cmp_pd)(x, y, _CMP_LT_OQ);
+}
+INLINE vec_mask vec_is_nan(vec x) {
+    return BY_TYPE(_mm256_cmp_ps, _mm256_cmp_pd)(x, x, _CMP_UNORD_Q);
+}
+INLINE vec vec_select(vec_mask mask, vec yes, vec no) {
+    return INTRINSIC(blendv)(no, yes, mask);
+}
+INLINE vec vec_exponent_from_low_bits(vec x) {
+    return (vec)BY_TYPE(_mm256_slli_epi32, _mm256_slli_epi64)((__m256i)x, MANTISSA_BITS);
+}
+
+#if REAL_BITS == 32
+
+INLINE real vec_sum(vec x) {
+    const __m128 four = _mm_add_ps(_mm256_castps256_ps128(x), _mm256_extractf128_ps(x, 1));
+    const __m128 two = _mm_add_ps(four, _mm_shuffle_ps(four, four, 0x4E));
+    return _mm_cvtss_f32(_mm_add_ss(two, _mm_movehdup_ps(two)));
+}
+
+/* Transposes the 4x4 square in each 128-bit half of four rows. */
+INLINE void transpose_halves(vec *rows) {
+    const vec low01 = _mm256_unpacklo_ps(rows[0], rows[1]);
+    const vec high01 = _mm256_unpackhi_ps(rows[0], rows[1]);
+    const vec low23 = _mm256_unpacklo_ps(rows[2], rows[3]);
+    const vec high23 = _mm256_unpackhi_ps(rows[2], rows[3]);
+    rows[0] = _mm256_shuffle_ps(low01, low23, 0x44);
+    rows[1] = _mm256_shuffle_ps(low01, low23, 0xEE);
+    rows[2] = _mm256_shuffle_ps(high01, high23, 0x44);
+    rows[3] = _mm256_shuffle_ps(high01, high23, 0xEE);
+}
+
+#else
+
+INLINE real vec_sum(vec x) {
+    const __m128d two = _mm_add_pd(_mm256_castpd256_pd128(x), _mm256_extractf128_pd(x, 1));
+    return _mm_cvtsd_f64(_mm_add_sd(two, _mm_unpackhi_pd(two, two)));
+}
+
+INLINE void transpose_halves(vec *rows) {
+    const vec low = _mm256_unpacklo_pd(rows[0], rows[1]);
+    rows[1] = _mm256_unpackhi_pd(rows[0], rows[1]);
+    rows[0] = low;
+}
+
+#endif
+
+INLINE void vec_transpose(vec *rows) {
+    enum { HALF = LANES / 2 };
+    transpose_halves(rows);
+    transpose_halves(rows + HALF);
+    UNROLL
+    for (int i = 0; i < HALF; i++) {
+        const __m256i top = (__m256i)rows[i], bottom = (__m256i)rows[i + HALF];
+        rows[i] = (vec)_mm256_permute2x128_si256(top, bottom, 0x20);
+        rows[i + HALF] = (vec)_mm256_permute2x128_si256(top, bottom, 0x31);
+    }
+}
+
+#endif

@@ -1,0 +1,58 @@
+/* The part of the vocabulary that AVX2 and AVX-512 spell alike but for WIDTH_PREFIX. */
+#ifndef WEFT_CPU_X86_COMMON_H
+#define WEFT_CPU_X86_COMMON_H
+
+#define PASTE_NOW(prefix, name, suffix) prefix##name##suffix
+#define PASTE(prefix, name, suffix) PASTE_NOW(prefix, name, suffix)
+#define INTRINSIC(name) PASTE(WIDTH_PREFIX, name, BY_TYPE(_ps, _pd))
+
+enum { LANES = sizeof(vec) / sizeof(real), FUSED = true, FMAS_PER_CYCLE = 2, SPIN_CHAINS = 12 };
+
+INLINE real real_fma(real x, real y, real z) {
+    return BY_TYPE(__builtin_fmaf, __builtin_fma)(x, y, z);
+}
+INLINE vec vec_splat(real x) {
+    return INTRINSIC(set1)(x);
+}
+INLINE vec vec_load(const real *p) {
+    return INTRINSIC(loadu)(p);
+}
+INLINE void vec_store(real *p, vec v) {
+    INTRINSIC(storeu)(p, v);
+}
+INLINE vec vec_add(vec x, vec y) {
+    return INTRINSIC(add)(x, y);
+}
+INLINE vec vec_sub(vec x, vec y) {
+    return INTRINSIC(sub)(x, y);
+}
+INLINE vec vec_mul(vec x, vec y) {
+    return INTRINSIC(mul)(x, y);
+}
+INLINE vec vec_div(vec x, vec y) {
+    return INTRINSIC(div)(x, y);
+}
+INLINE vec vec_fma(vec x, vec y, vec z) {
+    return INTRINSIC(fmadd)(x, y, z);
+}
+
+/* Given the intrinsic, GCC picks forms that move the sums between registers, and then spills. */
+INLINE vec vec_accumulate(vec x, vec y, vec sum) {
+    __asm__(BY_TYPE("vfmadd231ps", "vfmadd231pd") " %2, %1, %0" : "+v"(sum) : "v"(x), "v"(y));
+    return sum;
+}
+
+/* These instructions return their second operand for a NaN or a tie. */
+INLINE vec vec_at_least(vec x, vec bound) {
+    return INTRINSIC(max)(bound, x);
+}
+INLINE vec vec_at_most(vec x, vec bound) {
+    return INTRINSIC(min)(bound, x);
+}
+
+INLINE vec vec_with_sign(vec x, vec sign) {
+    const vec sign_bit = vec_splat((real)-0.0);
+    return INTRINSIC(or)(INTRINSIC(andnot)(sign_bit, x), INTRINSIC(and)(sign_bit, sign));
+}
+
+#endif
