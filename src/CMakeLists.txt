@@ -20,4 +20,12 @@ foreach(library weft weft_static)
   target_link_libraries(${library} PRIVATE Threads::Threads m ${CMAKE_DL_LIBS})
 endforeach()
 
+# An archive ignores visibility, so internal names such as `fail` would collide with a user's.
+# Linking the objects into one lets those names become local.
+add_custom_command(TARGET weft_static POST_BUILD
+  COMMAND ${CMAKE_LINKER} -r --whole-archive $<TARGET_FILE:weft_static> -o weft.o
+  COMMAND ${CMAKE_OBJCOPY} --localize-hidden weft.o
+  COMMAND ${CMAKE_COMMAND} -E rm $<TARGET_FILE:weft_static>
+  COMMAND ${CMAKE_AR} qcs $<TARGET_FILE:weft_static> weft.o)
+
 add_subdirectory(cpu)
