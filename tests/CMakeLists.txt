@@ -1,1 +1,8 @@
+add_library(weft_harness STATIC support/harness.c)
+target_include_directories(weft_harness PUBLIC .)
+
 add_subdirectory(conformance)
+add_subdirectory(contract)
+if(NOT WEFT_SANITIZE) # a user's program would need the sanitizer's runtime too
+  add_subdirectory(package)
+endif()

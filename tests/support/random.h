@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "support/count_of.h"
+
 typedef struct rng {
     uint64_t state;
 } rng;
@@ -30,7 +32,6 @@ static inline bool one_in(rng *r, int64_t n) {
     return random_between(r, 1, n) == 1;
 }
 
-#define COUNT_OF(array) ((int32_t)(sizeof(array) / sizeof((array)[0])))
 #define RANDOM_CHOICE(r, array) ((array)[random_between(r, 0, COUNT_OF(array) - 1)])
 
 #endif
