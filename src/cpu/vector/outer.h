@@ -85,6 +85,12 @@ INLINE void prefetch_output(const outer_shape tile, const real *c, int64_t strid
     }
 }
 
+#ifdef OWN_OUTER_TERMS
+/* The loop over k, which an ISA with a better way to read a defines after this header. */
+INLINE void outer_terms(outer_sums sums, outer_shape tile, const block_product *block,
+                        const real *a_rows, const real *b);
+#endif
+
 INLINE void outer_tile(const outer_shape tile, const block_product *block, const real *a_rows,
                        const real *b, real *c) {
     outer_sums sums;
@@ -98,6 +104,9 @@ INLINE void outer_tile(const outer_shape tile, const block_product *block, const
     if (block->ahead)
         prefetch_output(tile, c, block->c_stride);
 
+#ifdef OWN_OUTER_TERMS
+    outer_terms(sums, tile, block, a_rows, b);
+#else
     row_cursor a = start_rows(a_rows, block->a_stride, tile.rows);
     const int64_t b_stride = block->b_stride;
     for (int64_t rounds = block->k / OUTER_UNROLL; rounds > 0; rounds--) {
@@ -111,6 +120,7 @@ INLINE void outer_tile(const outer_shape tile, const block_product *block, const
         outer_step(sums, tile, &a, 0, b);
         advance_rows(&a, tile.rows, 1);
     }
+#endif
     outer_store(sums, tile, block, c);
 }
 
