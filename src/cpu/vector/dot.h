@@ -5,6 +5,8 @@
 
 #include "cpu/vector/tiles.h"
 
+/* An ISA whose vectors form no arrays defines its own dot_tile before this header. */
+#ifndef OWN_DOT_TILE
 typedef vec dot_sums[MAX_TILE_ROWS][MAX_TILE_WIDTH];
 
 INLINE vec load_terms(const real *first, int64_t count) {
@@ -63,6 +65,7 @@ INLINE void dot_tile(const int rows, const int width, const block_product *block
         }
     }
 }
+#endif
 
 #define DEFINE_DOT_TILE(rows, width)                                                               \
     static void dot_##rows##x##width(const block_product *block, const real *a, const real *b,     \
