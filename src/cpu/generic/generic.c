@@ -1,4 +1,8 @@
 /* Compiled for each type; the build sets REAL_BITS and ROUTINES_NAME. */
+#ifdef __riscv
+#include "cpu/riscv/scalar.h"
+#else
 #include "cpu/generic/generic.h"
+#endif
 
 #include "cpu/vector/routines.h"

@@ -1,0 +1,26 @@
+/* RISC-V's vector ISA, and how to tell that both the CPU and the operating system have it. */
+#include "cpu/isa.h"
+
+#include <sys/auxv.h>
+
+extern const isa_routines rvv_f32, rvv_f64;
+
+/* Some vendors' kernels report T-Head's draft 0.7.1 as V. Its encodings differ, and it grants no
+ * lanes under the agnostic policies, which it lacks. This is `vsetvli e8, m1, ta, ma`, spelt out
+ * for an assembler that has not been told of V. */
+static bool is_version_one(void) {
+    long lanes;
+    __asm__ volatile(".insn i 0x57, 7, %0, zero, 0xC0" : "=r"(lanes));
+    return lanes != 0;
+}
+
+static const char *rvv_missing(void) {
+    if (!(getauxval(AT_HWCAP) & 1UL << ('V' - 'A')))
+        return "this CPU lacks the V extension, or the kernel has it turned off";
+    return is_version_one() ? NULL : "this CPU has a draft of the V extension, not version 1.0";
+}
+
+const isa vector_isas[] = {
+    {"rvv", rvv_missing, {&rvv_f32, &rvv_f64}},
+    {0},
+};

@@ -1,0 +1,28 @@
+# Adds the RVV kernels, if the compiler has the intrinsics.
+include(CheckCSourceCompiles)
+include(CMakePushCheckState)
+
+# Zicbop's prefetches are encoded as hints, which a core without them ignores.
+set(rvv_flags -march=rv64gcv_zicbop)
+
+cmake_push_check_state(RESET)
+set(CMAKE_REQUIRED_FLAGS ${rvv_flags})
+check_c_source_compiles([[
+  #include <riscv_vector.h>
+  #if __riscv_v_intrinsic < 12000
+  #error "these intrinsics predate segment loads as tuples"
+  #endif
+  int main(void) { return (int)__riscv_vsetvlmax_e32m1(); }
+]] WEFT_HAS_RVV_INTRINSICS)
+cmake_pop_check_state()
+
+if(WEFT_HAS_RVV_INTRINSICS)
+  target_sources(weft_objects PRIVATE riscv/isas.c)
+  weft_add_isa(rvv riscv/rvv.c ${rvv_flags})
+else()
+  message(WARNING
+    "${CMAKE_C_COMPILER_ID} ${CMAKE_C_COMPILER_VERSION} lacks the RISC-V vector intrinsics, so "
+    "weft will use portable C, which is several times slower on a CPU with V. For the vector "
+    "kernels, configure a fresh folder with CC set to Clang 17, GCC 14 or later.")
+  target_sources(weft_objects PRIVATE generic/no_vector_isas.c)
+endif()
