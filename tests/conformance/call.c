@@ -102,36 +102,57 @@ static weft_status pack(trial *t, const target *device, weft_tensor *packed, buf
     return status;
 }
 
-/* A plan for `t`'s kind of problem, made with no data and with other values in its ops. */
+static void enlarge(trial *t) {
+    t->m += (int64_t)(t->seed % 3) * 72;
+    if (t->packing)
+        return;
+    t->n += (int64_t)(t->seed / 3 % 3) * 136;
+    t->k += (int64_t)(t->seed / 9 % 3) * 264;
+    for (int32_t axis = 0; axis < BATCH_AXES; axis++)
+        t->batch[axis] += t->batch[axis] != 1;
+}
+
+static void transpose_one_array(trial *t) {
+    array *const arrays[] = {&t->a, &t->b, &t->c, &t->steps[0].operand};
+    arrays[t->seed % (has_own_operand(&t->steps[0]) ? 4 : 3)]->storage.transposed ^= true;
+}
+
+/* To the values for which a plan might leave work out: 0 and 1. */
+static void change_factors(trial *t) {
+    for (int32_t i = 0; i < t->step_count; i++) {
+        weft_op *op = &t->steps[i].op;
+        if (op->kind == WEFT_OP_SCALE || op->kind == WEFT_OP_ADD_OUTPUT)
+            op->value[0] = op->value[0] == 0 || (op->kind == WEFT_OP_SCALE && t->seed / 27 % 3);
+    }
+}
+
+/* A plan that covers `t`, but was made for another call and with no data. */
 static weft_status plan_ahead(const trial *t, const subject *s, const weft_tensor *b,
                               weft_plan **plan) {
-    trial larger = *t;
-    const bool packed = t->packing != NOT_PACKED;
-    larger.m += (int64_t)(t->seed % 3) * 72;
-    larger.n += packed ? 0 : (int64_t)(t->seed / 3 % 3) * 136;
-    larger.k += packed ? 0 : (int64_t)(t->seed / 9 % 3) * 264;
-    for (int32_t axis = 0; axis < BATCH_AXES; axis++)
-        larger.batch[axis] += !packed && t->batch[axis] != 1;
-    for (int32_t i = 0; i < t->step_count; i++)
-        if (t->steps[i].op.kind == WEFT_OP_SCALE || t->steps[i].op.kind == WEFT_OP_ADD_OUTPUT)
-            larger.steps[i].op.value[0] = (double)(t->seed / 27 % 3);
-    trial_lay_out(&larger);
+    trial planned = *t;
+    if (t->route == LARGER_PLAN)
+        enlarge(&planned);
+    else if (t->route == OTHER_STRIDES)
+        transpose_one_array(&planned);
+    else
+        change_factors(&planned);
+    trial_lay_out(&planned);
 
     arguments call;
-    prepare(&call, &larger, s);
-    return weft_plan_create(&larger.a.view, packed ? b : &call.b, &larger.c.view, &call.options,
-                            plan);
+    prepare(&call, &planned, s);
+    return weft_plan_create(&planned.a.view, t->packing ? b : &call.b, &planned.c.view,
+                            &call.options, plan);
 }
 
 static weft_status run_through_plan(const trial *t, const subject *s, const arguments *call) {
     weft_plan *plan = NULL;
     weft_run run = {.size = sizeof run};
     weft_status status = WEFT_UNSUPPORTED;
-    if (t->route == LARGER_PLAN) {
+    if (t->route != EXACT_PLAN) {
         status = plan_ahead(t, s, &call->b, &plan);
         run.ops = status ? NULL : call->ops;
     }
-    /* A kernel for few rows, say, may refuse the larger sizes. */
+    /* A kernel for few rows, say, may refuse that other call. */
     if (t->route == EXACT_PLAN || (status == WEFT_UNSUPPORTED && s->kernel))
         status = weft_plan_create(&t->a.view, &call->b, &t->c.view, &call->options, &plan);
     if (status)

@@ -34,6 +34,7 @@ static void draw_sizes(const generator *g, rng *r, shape_kind kind, trial *t) {
         [FEW_ROWS] = {{1, 18}, {20, 900}, {8, 900}},
         [FEW_COLUMNS] = {{20, 900}, {1, 18}, {8, 900}},
         [BATCHED] = {{1, 20}, {1, 36}, {1, 40}},
+        [MANY] = {{1, 8}, {1, 12}, {1, 12}},
         [MEDIUM] = {{100, 400}, {100, 400}, {60, 600}},
         [TALL] = {{1500, 6000}, {1, 70}, {16, 300}},
         [WIDE] = {{1, 70}, {2000, 10000}, {16, 300}},
@@ -96,6 +97,8 @@ static void draw_shape(const generator *g, rng *r, shape_kind kind, trial *t) {
     if (kind == BATCHED || (kind == TINY && one_in(r, 3)))
         draw_batch(r, one_in(r, 2) ? random_between(r, 1, 2) : random_between(r, 3, BATCH_AXES),
                    (int64_t)ceil(fmin(g->scale, 1) * 36) + 4, t);
+    else if (kind == MANY)
+        draw_batch(r, 1, (int64_t)(3000 * g->scale), t);
     else if (kind != LARGE && kind != TALL && kind != WIDE && one_in(r, 5))
         draw_batch(r, random_between(r, 1, 2), 3, t);
     if (kind == TINY && one_in(r, 4))
@@ -169,8 +172,6 @@ static void draw_step(rng *r, trial *t, bool before_gate) {
 static void draw_epilogue(rng *r, shape_kind kind, trial *t) {
     static const weft_op_kind gate_activations[] = {
         WEFT_OP_RELU, WEFT_OP_GELU, WEFT_OP_GELU_TANH, WEFT_OP_SIGMOID, WEFT_OP_SILU, WEFT_OP_TANH};
-    if (one_in(r, 4))
-        return;
     const bool gated = !has_axis(t->b.hidden, COLUMN) && one_in(r, 4);
     if (one_in(r, 3))
         trial_add_step(t, weft_scale(draw_factor(r, t)));
@@ -235,7 +236,7 @@ void draw_storage_and_route(trial *t, rng *r) {
     t->packing = NOT_PACKED;
     if (!has_axis(t->b.hidden, COLUMN) && one_in(r, 4))
         t->packing = trial_gate(t) >= 0 && one_in(r, 2) ? PACKED_FROM_HALVES : PACKED;
-    t->route = one_in(r, 3) ? (one_in(r, 2) ? EXACT_PLAN : LARGER_PLAN) : ONE_CALL;
+    t->route = one_in(r, 2) ? (route)random_between(r, EXACT_PLAN, OTHER_FACTORS) : ONE_CALL;
     t->gives_memory = (t->packing || t->route != ONE_CALL) && one_in(r, 2);
     t->threads = RANDOM_CHOICE(r, threads);
 }
@@ -255,6 +256,18 @@ static void draw_repeats(rng *r, array *x) {
         x->repeated = 1U << random_between(r, BATCH_AXES - 1, COLUMN);
 }
 
+/* What BLAS offers: one type, alpha and beta. It has the most special paths, and chance alone would
+ * seldom meet all their conditions. */
+static void make_ordinary(const generator *g, rng *r, trial *t) {
+    if (t->a.type != t->b.type)
+        t->a.type = t->b.type = g->types[0].a;
+    t->c.type = t->a.type;
+    if (one_in(r, 2)) {
+        trial_add_step(t, weft_scale(draw_factor(r, t)));
+        trial_add_step(t, weft_add_output(draw_factor(r, t)));
+    }
+}
+
 static void draw_trial(const generator *g, rng *r, shape_kind kind, trial *t) {
     static const contents kinds[] = {INTEGERS, INTEGERS, INTEGERS, REALS, REALS, WITH_NAN_INF};
     *t = plain_trial(WEFT_F32, 0, 0, 0);
@@ -265,7 +278,10 @@ static void draw_trial(const generator *g, rng *r, shape_kind kind, trial *t) {
     if (t->contents == WITH_NAN_INF && t->precision == WEFT_PRECISION_SPLIT)
         t->contents = WITH_NAN; /* an infinity has no parts */
     draw_shape(g, r, kind, t);
-    draw_epilogue(r, kind, t);
+    if (one_in(r, kind == MANY || kind == TINY ? 2 : 4))
+        make_ordinary(g, r, t);
+    else
+        draw_epilogue(r, kind, t);
     draw_repeats(r, &t->a);
     draw_repeats(r, &t->b);
     for (int32_t i = 0; i < t->step_count; i++)

@@ -26,6 +26,7 @@ typedef enum shape_kind {
     FEW_ROWS,
     FEW_COLUMNS,
     BATCHED,
+    MANY,   /* a long batch of tiny products */
     MEDIUM, /* enough for threads */
     TALL,
     WIDE,

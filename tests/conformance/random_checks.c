@@ -17,10 +17,10 @@ static outcome check_generated(const generator *g, rng *r, shape_kind kind,
 }
 
 outcome check_random(const generator *g, rng *r, int32_t index) {
-    static const shape_kind round[] = {TILE_EDGES,   SEVERAL_RUNS, FEW_ROWS,   BATCHED, TINY,
-                                       MEDIUM,       FEW_COLUMNS,  TILE_EDGES, DEEP,    NO_SUMS,
-                                       BATCHED,      FEW_ROWS,     TILE_EDGES, TINY,    MEDIUM,
-                                       SEVERAL_RUNS, TILE_EDGES,   FEW_COLUMNS};
+    static const shape_kind round[] = {MANY,    TILE_EDGES,   SEVERAL_RUNS, FEW_ROWS,   BATCHED,
+                                       TINY,    MEDIUM,       FEW_COLUMNS,  TILE_EDGES, DEEP,
+                                       NO_SUMS, BATCHED,      FEW_ROWS,     TILE_EDGES, TINY,
+                                       MEDIUM,  SEVERAL_RUNS, TILE_EDGES,   FEW_COLUMNS};
     /* One of these ends each round, since each costs as much as the rest of it. */
     static const shape_kind costly[] = {LARGE, WIDE, TALL, MEDIUM, WIDE, TALL};
     const int32_t place = index % (COUNT_OF(round) + 1), turn = index / (COUNT_OF(round) + 1);
@@ -124,7 +124,7 @@ outcome check_rows(const generator *g, rng *r, int32_t index) {
 static void change_circumstances(trial *t, rng *r) {
     draw_addresses(t, r);
     t->threads = t->threads == 1 ? (int32_t)random_between(r, 2, 9) : 1;
-    t->route = t->route == ONE_CALL ? (route)random_between(r, ONE_CALL, LARGER_PLAN) : ONE_CALL;
+    t->route = t->route == ONE_CALL ? (route)random_between(r, ONE_CALL, OTHER_FACTORS) : ONE_CALL;
     t->gives_memory = !t->gives_memory;
 }
 

@@ -79,7 +79,8 @@ void trial_print(const trial *t) {
     static const char *const contents_names[] = {"integers", "reals", "with NaN",
                                                  "with NaN and Inf", "fixed values"};
     static const char *const packing_names[] = {"", ", packed", ", packed from halves"};
-    static const char *const route_names[] = {"one call", "plan", "larger plan"};
+    static const char *const route_names[] = {"one call", "plan", "larger plan",
+                                              "plan for other strides", "plan for other factors"};
     static const char *const precision_names[] = {"", ", tf32", ", split"};
     printf("  %" PRId64 "x%" PRId64 "x%" PRId64 ", %s, %s, threads %d%s%s%s%s\n", t->m, t->n, t->k,
            contents_names[t->contents], route_names[t->route], t->threads,

@@ -24,7 +24,8 @@ typedef enum contents {
 } contents;
 
 typedef enum packing { NOT_PACKED, PACKED, PACKED_FROM_HALVES } packing;
-typedef enum route { ONE_CALL, EXACT_PLAN, LARGER_PLAN } route;
+/* All but the first go through a plan, which was made for this very call or for another. */
+typedef enum route { ONE_CALL, EXACT_PLAN, LARGER_PLAN, OTHER_STRIDES, OTHER_FACTORS } route;
 
 typedef struct step {
     weft_op op;     /* without its tensor */

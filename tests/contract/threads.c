@@ -173,7 +173,9 @@ static void check_product_in_child(const product *p) {
     CHECK(child >= 0);
     if (child == 0) {
         alarm(120);
+        thread_supply.requests = 0;
         CHECK_PRODUCT(p);
+        CHECK(thread_supply.requests > 0 || p->options.threads == 1); /* none were inherited */
         _exit(EXIT_SUCCESS);
     }
     int status = -1;
