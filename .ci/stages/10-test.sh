@@ -1,0 +1,6 @@
+# The README's two commands, with warnings as errors.
+need_apt g++ pkg-config # without them, two tests of the installed package are skipped
+
+options=(BUILD="$WORK/release" JOBS="$JOBS" CMAKE_FLAGS="-DWEFT_WERROR=ON -DCMAKE_RULE_MESSAGES=OFF")
+make test "${options[@]}"
+make demo "${options[@]}"

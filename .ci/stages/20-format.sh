@@ -1,0 +1,3 @@
+need_apt clang-format-14
+
+sources '*.c' '*.h' '*.cpp' '*.cu' '*.cuh' '*.cl' | xargs clang-format-14 --dry-run --Werror

@@ -1,0 +1,7 @@
+# clang-tidy on every C file that the build compiles, and the headers that those include.
+need_apt clang-tidy-14
+
+configure tidy
+grep -oP '"file": "\K.*\.c(?=")' "$WORK/tidy/compile_commands.json" | sort -u |
+    xargs -d '\n' -n 4 -P "$JOBS" clang-tidy-14 -p "$WORK/tidy" --quiet 2>&1 |
+    sed -E '/^[0-9]+ warnings? generated/d'
