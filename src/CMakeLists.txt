@@ -29,3 +29,4 @@ add_custom_command(TARGET weft_static POST_BUILD
   COMMAND ${CMAKE_AR} qcs $<TARGET_FILE:weft_static> weft.o)
 
 add_subdirectory(cpu)
+add_subdirectory(cli)

@@ -1,0 +1,223 @@
+#include "arguments.h"
+
+#include "message.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* An option with a short form has that letter as its id. */
+typedef enum option_id {
+    OPERAND = 1, /* getopt's name for what is no option */
+    HELP = 'h',
+    OUTPUT = 'o',
+    TYPE = 256,
+    OUT_TYPE,
+    BATCH,
+    TRANSPOSE_A,
+    TRANSPOSE_B,
+    PACKED,
+    BIAS_FILE,
+    BIAS,
+    ACTIVATION,
+    DEVICE,
+    THREADS,
+    PRECISION,
+    REPRODUCIBLE,
+    KERNEL,
+    CHECK,
+    SECONDS
+} option_id;
+
+enum { SIZED = BENCH | EXPLAIN, PRODUCTS = MATMUL | SIZED, ALL = PRODUCTS | INFO };
+
+#define ACTIVATION_NAMES "relu, gelu, gelu_tanh, silu, sigmoid, tanh, swiglu or geglu"
+#define TYPE_NAMES "f32, f64, f16 or bf16"
+#define PRECISION_NAMES "full, tf32 or split"
+
+static const struct option_entry {
+    option_id id;
+    int commands;
+    const char *name, *value, *help;
+} table[] = {
+    {OUTPUT, MATMUL, "output", "C.npy", "where the result goes; - is standard output"},
+    {TYPE, SIZED, "type", "TYPE", "of the inputs: " TYPE_NAMES " (default: f32)"},
+    {OUT_TYPE, SIZED, "out-type", "TYPE", "of the output (default: the inputs')"},
+    {BATCH, SIZED, "batch", "COUNT", "this many products, each with its own A and B"},
+    {TRANSPOSE_A, PRODUCTS, "transpose-a", NULL, "A is stored K x M"},
+    {TRANSPOSE_B, PRODUCTS, "transpose-b", NULL, "B is stored N x K, like a linear layer's weight"},
+    {PACKED, SIZED, "packed", NULL, "B is packed beforehand"},
+    {BIAS_FILE, MATMUL, "bias", "F.npy", "add this to the product, broadcast from the right"},
+    {BIAS, SIZED, "bias", NULL, "add a bias to each column"},
+    {ACTIVATION, PRODUCTS, "activation", "NAME", ACTIVATION_NAMES},
+    {DEVICE, PRODUCTS, "device", "NAME", "cpu (the default), cuda, cuda:1 and so on, or xe"},
+    {DEVICE, INFO, "device", "NAME", "only this one, and fail if it is absent"},
+    {THREADS, PRODUCTS, "threads", "COUNT", "at most this many on the CPU"},
+    {PRECISION, PRODUCTS, "precision", "NAME", "of f32 on matrix units: " PRECISION_NAMES},
+    {REPRODUCIBLE, PRODUCTS, "reproducible", NULL, "sum in the order that is the same everywhere"},
+    {KERNEL, PRODUCTS, "kernel", "NAME", "only kernels whose names begin so"},
+    {CHECK, MATMUL, "check", NULL, "compare with a slow reference of higher precision"},
+    {SECONDS, BENCH, "seconds", "TIME", "how long to measure (default: 0.5)"},
+    {HELP, ALL, "help", NULL, "show this"},
+};
+
+enum { OPTION_COUNT = sizeof table / sizeof *table };
+
+static bool parse_integer(const char *name, const char *text, int64_t lowest, int64_t highest,
+                          int64_t *value) {
+    char *end;
+    errno = 0;
+    *value = strtoll(text, &end, 10);
+    if (end == text || *end || *value < lowest)
+        return COMPLAIN("%s must be a whole number, %" PRId64 " or more, not '%s'", name, lowest,
+                        text);
+    return (!errno && *value <= highest) || COMPLAIN("%s is too large: %s", name, text);
+}
+
+static bool parse_seconds(const char *text, double *seconds) {
+    char *end;
+    *seconds = strtod(text, &end);
+    return (end != text && !*end && *seconds >= 0 && *seconds < 1e9) ||
+           COMPLAIN("--seconds must be a number, 0 or more, not '%s'", text);
+}
+
+static bool parse_type(const char *text, weft_type *type) {
+    for (*type = WEFT_F32; weft_type_name(*type); (*type)++)
+        if (strcmp(text, weft_type_name(*type)) == 0)
+            return true;
+    return COMPLAIN("'%s' is no type: choose " TYPE_NAMES, text);
+}
+
+static bool parse_precision(const char *text, weft_precision *precision) {
+    static const char *const names[] = {[WEFT_PRECISION_FULL] = "full",
+                                        [WEFT_PRECISION_TF32] = "tf32",
+                                        [WEFT_PRECISION_SPLIT] = "split"};
+    for (*precision = WEFT_PRECISION_FULL; *precision <= WEFT_PRECISION_SPLIT; (*precision)++)
+        if (strcmp(text, names[*precision]) == 0)
+            return true;
+    return COMPLAIN("'%s' is no precision: choose " PRECISION_NAMES, text);
+}
+
+static bool parse_activation(const char *text, weft_op *op) {
+    static const struct {
+        const char *name;
+        weft_op (*make)(void);
+    } known[] = {{"relu", weft_relu},     {"gelu", weft_gelu},       {"gelu_tanh", weft_gelu_tanh},
+                 {"silu", weft_silu},     {"sigmoid", weft_sigmoid}, {"tanh", weft_tanh},
+                 {"swiglu", weft_swiglu}, {"geglu", weft_geglu}};
+    for (size_t i = 0; i < sizeof known / sizeof *known; i++) {
+        if (strcmp(text, known[i].name) == 0) {
+            *op = known[i].make();
+            return true;
+        }
+    }
+    return COMPLAIN("'%s' is no activation: choose " ACTIVATION_NAMES, text);
+}
+
+static bool apply_option(option_id id, const char *value, arguments *given) {
+    switch (id) {
+    case TYPE:
+        return parse_type(value, &given->type);
+    case OUT_TYPE:
+        return parse_type(value, &given->out_type);
+    case PRECISION:
+        return parse_precision(value, &given->precision);
+    case BATCH:
+        return parse_integer("--batch", value, 1, INT64_MAX, &given->batch);
+    case THREADS:
+        return parse_integer("--threads", value, 1, INT32_MAX, &given->threads);
+    case SECONDS:
+        return parse_seconds(value, &given->seconds);
+    case ACTIVATION:
+        given->activation_name = value;
+        return parse_activation(value, &given->activation);
+    case OUTPUT:
+        given->output = value;
+        break;
+    case DEVICE:
+        given->device = value;
+        break;
+    case KERNEL:
+        given->kernel = value;
+        break;
+    case BIAS_FILE:
+        given->bias_path = value;
+        given->bias = true;
+        break;
+    default:
+        given->bias |= id == BIAS;
+        given->transpose_a |= id == TRANSPOSE_A;
+        given->transpose_b |= id == TRANSPOSE_B;
+        given->packed |= id == PACKED;
+        given->reproducible |= id == REPRODUCIBLE;
+        given->check |= id == CHECK;
+        given->help |= id == HELP;
+    }
+    return true;
+}
+
+static bool add_operand(const command *chosen, const char *text, int *count, arguments *given) {
+    static const char *const size_names[MAX_OPERANDS] = {"M", "N", "K"};
+    const int index = (*count)++;
+    if (index >= chosen->operand_count)
+        return COMPLAIN("'%s' is one argument too many for %s", text, chosen->name);
+    given->operands[index] = text;
+    const int64_t smallest = chosen->id == BENCH ? 1 : 0; /* nothing takes no time */
+    return chosen->id == MATMUL ||
+           parse_integer(size_names[index], text, smallest, INT64_MAX, &given->sizes[index]);
+}
+
+static bool refuse_option(const command *chosen, int id, const char *word) {
+    if (id == ':')
+        return COMPLAIN("%s needs a value", word);
+    if (word[1] >= '0' && word[1] <= '9' && (chosen->id & SIZED))
+        return COMPLAIN("a size cannot be negative: %s", word);
+    return COMPLAIN("%s has no option %s", chosen->name, word);
+}
+
+bool parse_arguments(const command *chosen, int argc, char **argv, arguments *given) {
+    struct option options[OPTION_COUNT + 1] = {0}, *next = options;
+    for (const struct option_entry *entry = table; entry < table + OPTION_COUNT; entry++)
+        if (entry->commands & chosen->id)
+            *next++ = (struct option){entry->name, entry->value ? required_argument : no_argument,
+                                      NULL, (int)entry->id};
+    /* "-" keeps the words in order, and ":" leaves the complaining to us. */
+    const char *letters = chosen->id == MATMUL ? "-:ho:" : "-:h";
+
+    *given = (arguments){.type = WEFT_F32, .batch = 1, .seconds = 0.5};
+    int count = 0;
+    while (!given->help) {
+        const char *word = argv[optind];
+        const int id = getopt_long(argc, argv, letters, options, NULL);
+        if (id == -1)
+            break;
+        if (id == '?' || id == ':')
+            return refuse_option(chosen, id, word);
+        if (id == OPERAND ? !add_operand(chosen, optarg, &count, given)
+                          : !apply_option((option_id)id, optarg, given))
+            return false;
+    }
+    if (given->help)
+        return true;
+    while (optind < argc) /* after "--" */
+        if (!add_operand(chosen, argv[optind++], &count, given))
+            return false;
+    if (count < chosen->operand_count || (chosen->id == MATMUL && !given->output))
+        return COMPLAIN("%s needs %s", chosen->name, chosen->synopsis);
+    return true;
+}
+
+void print_command_help(const command *chosen) {
+    printf("usage: weft %s %s%s[OPTION...]\n\n%s.\n\n", chosen->name, chosen->synopsis,
+           *chosen->synopsis ? " " : "", chosen->summary);
+    for (const struct option_entry *entry = table; entry < table + OPTION_COUNT; entry++) {
+        if (!(entry->commands & chosen->id))
+            continue;
+        char letter[8] = "", form[32];
+        if (entry->id < TYPE)
+            snprintf(letter, sizeof letter, "-%c,", entry->id);
+        snprintf(form, sizeof form, "--%s %s", entry->name, entry->value ? entry->value : "");
+        printf("  %-3s %-18s %s\n", letter, form, entry->help);
+    }
+}

@@ -1,0 +1,189 @@
+#include "check.h"
+
+#include "array.h"
+
+#include <float.h>
+#include <inttypes.h>
+#include <math.h>
+
+enum { FEWEST_SAMPLES = 16 };
+
+/* No activation is steeper than this (GELU reaches 1.13), and each is computed to a few epsilons.
+ */
+static const long double steepest_slope = 1.2L, activation_epsilons = 8;
+/* TF32 keeps 11 bits of each factor; splitting loses the lowest bits of each product. */
+static const long double tf32_term_error = 0x1p-9L, split_term_error = 0x1p-20L;
+
+typedef struct number_format {
+    long double epsilon, smallest_normal, largest;
+} number_format;
+
+static const number_format formats[] = {[WEFT_F32] = {FLT_EPSILON, FLT_MIN, FLT_MAX},
+                                        [WEFT_F64] = {DBL_EPSILON, DBL_MIN, DBL_MAX},
+                                        [WEFT_F16] = {0x1p-10L, 0x1p-14L, 65504},
+                                        [WEFT_BF16] = {0x1p-7L, FLT_MIN, 0x1.FEp127L}};
+
+/* A true value, and how far from it a correct computation may end up. */
+typedef struct estimate {
+    long double value, error;
+    bool undefined; /* it went through a form like infinity times zero, so anything is right */
+} estimate;
+
+static const number_format *sum_format(const operands *host) {
+    const bool wide = host->a.type == WEFT_F64 || host->b.type == WEFT_F64 ||
+                      host->bias.type == WEFT_F64 || host->c.type == WEFT_F64;
+    return &formats[wide ? WEFT_F64 : WEFT_F32];
+}
+
+static long double term_error(const product *p) {
+    if (sum_format(&p->host) == &formats[WEFT_F64] || p->options.precision == WEFT_PRECISION_FULL)
+        return 0;
+    return p->options.precision == WEFT_PRECISION_TF32 ? tf32_term_error : split_term_error;
+}
+
+/* Broadcasts the array's first `axes` axes against the indices that come just before `end`. */
+static int64_t broadcast_offset(const weft_tensor *array, int32_t axes, const int64_t *end) {
+    int64_t offset = 0;
+    for (int32_t axis = 0; axis < axes; axis++)
+        if (array->shape[axis] != 1)
+            offset += end[axis - axes] * array->stride[axis];
+    return offset;
+}
+
+/* An element of a @ b + bias. `index` has an entry for each of c's axes. */
+static estimate biased_sum(const product *p, const int64_t *index) {
+    const weft_tensor *a = &p->host.a, *b = &p->host.b, *bias = &p->host.bias;
+    const int64_t *end = index + p->host.c.rank;
+    const int64_t *batch_end = end - (a->rank > 1) - (b->rank > 1);
+    int64_t in_a = broadcast_offset(a, a->rank - 2, batch_end);
+    int64_t in_b = broadcast_offset(b, b->rank - 2, batch_end);
+    if (a->rank > 1)
+        in_a += batch_end[0] * a->stride[a->rank - 2];
+    if (b->rank > 1)
+        in_b += end[-1] * b->stride[b->rank - 1];
+    const int64_t k = a->shape[a->rank - 1];
+    const int64_t a_step = a->stride[a->rank - 1],
+                  b_step = b->stride[b->rank > 1 ? b->rank - 2 : 0];
+
+    long double sum = bias->type ? array_get(bias, broadcast_offset(bias, bias->rank, end)) : 0;
+    long double magnitude = fabsl(sum);
+    for (int64_t i = 0; i < k; i++) {
+        const double x = array_get(a, in_a + i * a_step), y = array_get(b, in_b + i * b_step);
+        sum += (long double)x * y;
+        magnitude += fabsl((long double)x * y);
+    }
+    /* A whole epsilon for each addition, not half, since matrix units may round toward zero. */
+    const number_format *format = sum_format(&p->host);
+    const long double additions = (long double)k + 1;
+    const long double error = (additions * format->epsilon + term_error(p)) * magnitude +
+                              additions * format->smallest_normal;
+    return (estimate){sum, isfinite(sum) ? error : 0, false};
+}
+
+static long double activation_value(weft_op_kind kind, long double x) {
+    switch (kind) {
+    case WEFT_OP_GELU:
+        return x * erfcl(-x / sqrtl(2)) / 2;
+    case WEFT_OP_GELU_TANH:
+        return x * (1 + tanhl(sqrtl(2 / acosl(-1)) * (x + 0.044715L * x * x * x))) / 2;
+    case WEFT_OP_SILU:
+        return x / (1 + expl(-x));
+    case WEFT_OP_SIGMOID:
+        return 1 / (1 + expl(-x));
+    case WEFT_OP_TANH:
+        return tanhl(x);
+    default:
+        return x < 0 ? 0 : x;
+    }
+}
+
+static estimate activate(const product *p, weft_op_kind kind, estimate x) {
+    const long double value = activation_value(kind, x.value);
+    const long double scale = 1 + (isfinite(value) ? fabsl(value) : 0);
+    const long double own_error =
+        kind == WEFT_OP_RELU ? 0 : activation_epsilons * sum_format(&p->host)->epsilon * scale;
+    return (estimate){value, steepest_slope * x.error + own_error, isnan(value) && !isnan(x.value)};
+}
+
+static estimate multiply(estimate x, estimate y) {
+    const long double value = x.value * y.value;
+    const long double error = fabsl(x.value) * y.error + (fabsl(y.value) + y.error) * x.error;
+    const bool may_be_infinity_times_zero = (isinf(x.value) && fabsl(y.value) <= y.error) ||
+                                            (isinf(y.value) && fabsl(x.value) <= x.error);
+    return (estimate){value, isfinite(value) ? error : 0,
+                      x.undefined || may_be_infinity_times_zero};
+}
+
+static estimate reference(const product *p, int64_t position) {
+    const weft_tensor *c = &p->host.c;
+    int64_t index[WEFT_MAX_RANK] = {0};
+    for (int32_t axis = 0; axis < c->rank; axis++)
+        index[axis] = position / c->stride[axis] % c->shape[axis];
+
+    estimate result = biased_sum(p, index);
+    if (p->activation.kind == WEFT_OP_GATE) {
+        index[c->rank - 1] += c->shape[c->rank - 1];
+        result = multiply(activate(p, p->activation.activation, result), biased_sum(p, index));
+    } else if (p->activation.kind) {
+        result = activate(p, p->activation.kind, result);
+    }
+    const number_format *out = &formats[c->type];
+    if (isfinite(result.value))
+        result.error += out->epsilon * fmaxl(fabsl(result.value), out->smallest_normal);
+    return result;
+}
+
+/* The error as a share of what is allowed: over 1, or NaN, if the value is wrong. */
+static long double share_of_bound(double found, estimate right, const number_format *out) {
+    if (right.undefined || found == right.value || (isnan(found) && isnan(right.value)))
+        return 0;
+    if (isinf(found) && (found > 0 ? right.value : -right.value) + right.error > out->largest)
+        return 0;
+    return fabsl(found - right.value) / right.error;
+}
+
+/* One element of each of `samples` equal stretches, at a scattered place so that no column is
+ * favoured. The first and the last element are among them. */
+static int64_t sample_position(int64_t sample, int64_t samples, int64_t count) {
+    if (sample == samples - 1)
+        return count - 1;
+    const int64_t length = count / samples, longer = count % samples;
+    const uint64_t scattered = ((uint64_t)sample * 0x9E3779B97F4A7C15U) >> 16;
+    return sample * length + (sample < longer ? sample : longer) +
+           (int64_t)(scattered % (uint64_t)(length + (sample < longer)));
+}
+
+static bool refuse_element(const weft_tensor *c, int64_t position, estimate right,
+                           reason *verdict) {
+    char index[WEFT_MAX_RANK * 22] = "";
+    for (int32_t axis = 0; axis < c->rank; axis++)
+        snprintf(index + strlen(index), sizeof index - strlen(index), "%s%" PRId64,
+                 axis ? ", " : "", position / c->stride[axis] % c->shape[axis]);
+    return REFUSE(verdict, "element [%s] is %.17g, but should be within %.2Lg of %.17Lg", index,
+                  array_get(c, position), right.error, right.value);
+}
+
+bool check_product(const product *p, int64_t most_terms, reason *verdict) {
+    const weft_tensor *a = &p->host.a, *c = &p->host.c;
+    const int64_t count = array_count(c), k = a->shape[a->rank - 1];
+    int64_t samples = most_terms / (k ? k : 1);
+    samples = samples < FEWEST_SAMPLES ? FEWEST_SAMPLES : samples;
+    samples = samples < count ? samples : count;
+
+    long double worst_share = 0, worst_error = 0;
+    for (int64_t sample = 0; sample < samples; sample++) {
+        const int64_t position = sample_position(sample, samples, count);
+        const estimate right = reference(p, position);
+        const double found = array_get(c, position);
+        const long double share = share_of_bound(found, right, &formats[c->type]);
+        if (!(share <= 1))
+            return refuse_element(c, position, right, verdict);
+        worst_share = fmaxl(worst_share, share);
+        worst_error = fmaxl(worst_error, share * right.error);
+    }
+    set_reason(verdict,
+               "passed on %" PRId64 " of %" PRId64
+               " elements; errors up to %.2Lg, and %.2Lf%% of the rounding bound",
+               samples, count, worst_error, 100 * worst_share);
+    return true;
+}
