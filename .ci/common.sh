@@ -27,6 +27,19 @@ need_pip() {
     PATH=$VENV/bin:$PATH
 }
 
+# Puts a CUDA compiler on the PATH, unless there is one.
+need_nvcc() {
+    need_apt g++
+    ! command -v nvcc >/dev/null || return 0
+    need_pip nvidia-{cuda-nvcc,cuda-crt,cuda-runtime,cuda-cccl,nvvm}'==13.0.*'
+    local toolkit
+    toolkit=$(echo "$VENV"/lib/python3*/site-packages/nvidia/cu13)
+    # The wheels lack two links that nvcc and CMake expect.
+    ln -sfn lib "$toolkit/lib64"
+    ln -sf libcudart.so.13 "$toolkit/lib/libcudart.so"
+    PATH=$toolkit/bin:$PATH
+}
+
 # sources PATTERN...: the project's files, committed or new.
 sources() {
     git ls-files --cached --others --exclude-standard -- "$@"

@@ -1,7 +1,8 @@
 # clang-tidy on every C file that the build compiles, and the headers that those include.
 need_apt clang-tidy-14
+need_nvcc # for the headers that the CUDA back end's C files include
 
-configure tidy
+configure tidy -DWEFT_CUDA=ON
 grep -oP '"file": "\K.*\.c(?=")' "$WORK/tidy/compile_commands.json" | sort -u |
     xargs -d '\n' -n 4 -P "$JOBS" clang-tidy-14 -p "$WORK/tidy" --quiet 2>&1 |
     sed -E '/^[0-9]+ warnings? generated/d'

@@ -1,9 +1,6 @@
 set(checks install exports dependencies size)
 if(NOT CMAKE_CROSSCOMPILING)
-  list(APPEND checks cmake pkg_config static cxx17)
-  if(TARGET weft_cli)
-    list(APPEND checks command)
-  endif()
+  list(APPEND checks command cmake pkg_config static cxx17)
 endif()
 
 foreach(backend cuda xe blas)

@@ -20,7 +20,7 @@ need() {
 check_install() {
     rm -rf "$SCRATCH"
     "$CMAKE" --install "$BUILD" --prefix "$prefix" --component Unspecified
-    for file in include/weft/weft.h include/weft/layout.h "$LIBDIR/libweft.so" \
+    for file in bin/weft include/weft/weft.h include/weft/layout.h "$LIBDIR/libweft.so" \
         "$LIBDIR/libweft.a" "$LIBDIR/pkgconfig/weft.pc" $OPTIONAL_FILES; do
         test -f "$prefix/$file" || fail "$file is not installed"
     done
