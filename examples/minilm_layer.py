@@ -37,8 +37,8 @@ def array_path(folder: Path, name: str, dtype: str) -> Path:
 
 
 def export(model_name: str, folder: Path) -> None:
-    import torch  # type: ignore[import-not-found, unused-ignore]
-    import transformers  # type: ignore[import-not-found, unused-ignore]
+    import torch
+    import transformers
 
     torch.set_grad_enabled(False)
     tokenizer = transformers.AutoTokenizer.from_pretrained(model_name)

@@ -1,6 +1,7 @@
 add_library(weft_harness STATIC support/harness.c)
 target_include_directories(weft_harness PUBLIC .)
 
+add_subdirectory(cli)
 add_subdirectory(conformance)
 add_subdirectory(contract)
 if(NOT WEFT_SANITIZE) # a user's program would need the sanitizer's runtime too

@@ -26,8 +26,8 @@ typedef enum command_id { MATMUL = 1, BENCH = 2, EXPLAIN = 4, INFO = 8 } command
 
 typedef struct command {
     command_id id;
-    const char *name, *synopsis, *summary;
     int operand_count;
+    const char *name, *synopsis, *summary;
     bool (*run)(const arguments *given); /* complains if it fails */
 } command;
 

@@ -137,8 +137,11 @@ static estimate reference(const product *p, int64_t position) {
 static long double share_of_bound(double found, estimate right, const number_format *out) {
     if (right.undefined || found == right.value || (isnan(found) && isnan(right.value)))
         return 0;
-    if (isinf(found) && (found > 0 ? right.value : -right.value) + right.error > out->largest)
-        return 0;
+    if (isinf(found)) {
+        /* Right only if the true value is about as large, not if terms overflowed on the way. */
+        const long double toward = found > 0 ? right.value : -right.value;
+        return toward + fminl(right.error, toward) > out->largest ? 0 : INFINITY;
+    }
     return fabsl(found - right.value) / right.error;
 }
 

@@ -8,10 +8,10 @@
 enum { EXIT_USAGE = 2 };
 
 static const command commands[] = {
-    {MATMUL, "matmul", "A.npy B.npy -o C.npy", "Multiply arrays that NumPy saved", 2, run_matmul},
-    {BENCH, "bench", "M N K", "Time an M x K by K x N product", 3, run_bench},
-    {EXPLAIN, "explain", "M N K", "Show which kernel would run, and why", 3, run_explain},
-    {INFO, "info", "", "List the devices and their kernels", 0, run_info},
+    {MATMUL, 2, "matmul", "A.npy B.npy -o C.npy", "Multiply arrays that NumPy saved", run_matmul},
+    {BENCH, 3, "bench", "M N K", "Time an M x K by K x N product", run_bench},
+    {EXPLAIN, 3, "explain", "M N K", "Show which kernel would run, and why", run_explain},
+    {INFO, 0, "info", "", "List the devices and their kernels", run_info},
 };
 
 enum { COMMAND_COUNT = sizeof commands / sizeof *commands };

@@ -1,4 +1,4 @@
-"""Every contestant's speed as a multiple of the fastest peer's, shape by shape. Needs matplotlib."""
+"""Every contestant's speed over the fastest peer's, shape by shape. Needs matplotlib."""
 
 from itertools import cycle
 from pathlib import Path

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <weft/weft.h>
 
-#define ENTRY(name) __typeof__(weft_##name) *name
+#define ENTRY(name) __typeof__(weft_##name) *name /* NOLINT(bugprone-macro-parentheses) */
 #define REQUIRE(name) library_require("weft_" #name, &weft.name)
 
 static struct {

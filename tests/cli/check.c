@@ -1,0 +1,54 @@
+/* --check must be able to fail. */
+#include "check.h"
+#include "support/harness.h"
+
+#include <math.h>
+
+static product subject;
+static reason verdict;
+
+/* The row (x, 1) times the column (1, 1), whose result is claimed to be `claim`. */
+static bool accepts(float x, weft_op activation, float claim) {
+    const float a[2] = {x, 1}, b[2] = {1, 1};
+    subject.host = (operands){.a = weft_matrix(a, WEFT_F32, 1, 2),
+                              .b = weft_matrix(b, WEFT_F32, 2, 1),
+                              .c = weft_matrix(&claim, WEFT_F32, 1, 1)};
+    subject.activation = activation;
+    const bool passed = check_product(&subject, 100, &verdict);
+    subject.host = (operands){0};
+    return passed;
+}
+
+TEST(check_allows_rounding_and_no_more) {
+    const weft_op none = {0};
+    CHECK(accepts(2, none, 3) && accepts(2, none, nextafterf(3, 4)));
+    CHECK(!accepts(2, none, 3.00001F));
+    CHECK(strstr(verdict.text, "element [0, 0] is 3.00001"));
+    CHECK(accepts(1, weft_gelu(), 1.9544997F) && !accepts(1, weft_gelu(), 1.9545977F));
+    CHECK(accepts(1, weft_gelu_tanh(), 1.9545977F) && !accepts(1, weft_gelu_tanh(), 1.9544997F));
+}
+
+TEST(check_wants_nan_and_infinity_exactly_where_they_belong) {
+    const weft_op none = {0};
+    CHECK(!accepts(2, none, NAN) && !accepts(2, none, INFINITY));
+    CHECK(accepts(NAN, weft_relu(), NAN) && !accepts(NAN, weft_relu(), 0));
+    CHECK(accepts(INFINITY, none, INFINITY) && !accepts(INFINITY, none, -INFINITY));
+    CHECK(!accepts(INFINITY, none, 1) && !accepts(INFINITY, none, NAN));
+    CHECK(accepts(INFINITY, weft_sigmoid(), 1) && !accepts(INFINITY, weft_sigmoid(), 0));
+}
+
+TEST(check_samples_every_part_of_a_large_result) {
+    enum { SIZE = 64, SAMPLES = 1000 };
+    static float zeros[SIZE], c[SIZE][SIZE];
+    subject.host = (operands){.a = weft_matrix(zeros, WEFT_F32, SIZE, 1),
+                              .b = weft_matrix(zeros, WEFT_F32, 1, SIZE),
+                              .c = weft_matrix(c, WEFT_F32, SIZE, SIZE)};
+    CHECK(check_product(&subject, SAMPLES, &verdict));
+    CHECK(strstr(verdict.text, "1000 of 4096"));
+    for (int line = 0; line < 2 * SIZE; line++) { /* each row, then each column */
+        memset(c, 0, sizeof c);
+        for (int i = 0; i < SIZE; i++)
+            *(line < SIZE ? &c[line][i] : &c[i][line - SIZE]) = 1;
+        CHECK(!check_product(&subject, SAMPLES, &verdict));
+    }
+}
