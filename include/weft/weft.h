@@ -200,12 +200,16 @@ static inline weft_op weft_geglu(void) {
 
 /* ---- Devices --------------------------------------------------------------------------------- */
 
-/* Wherever a device is asked for, NULL is the CPU. A stream is a cudaStream_t on CUDA, with NULL
- * for the default one; the CPU has none, and its calls return when they are done. */
+/* Wherever a device is asked for, NULL is the CPU. A stream is a cudaStream_t on CUDA and a
+ * cl_command_queue on Xe, with NULL for the device's default one; the CPU has none, and its calls
+ * return when they are done. On Xe, memory is a cl_mem. */
 typedef struct weft_device weft_device;
 
-/* `name` is "cpu" or a back end with an optional index: "cuda", "cuda:1". */
+/* `name` is "cpu" or a back end with an optional index: "cuda", "cuda:1", "xe". */
 WEFT_API weft_status weft_device_open(const char *name, weft_device **device);
+/* Opens the device that the caller's stream runs on, in that stream's context, and makes it the
+ * default stream. `name` is "xe"; CUDA has no need of this, since its context is shared anyway. */
+WEFT_API weft_status weft_device_adopt(const char *name, void *stream, weft_device **device);
 /* Free the device's plans and packed weights first. */
 WEFT_API void weft_device_close(weft_device *device);
 /* One line on the hardware, valid while the device is open. */

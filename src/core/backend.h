@@ -105,6 +105,9 @@ struct backend {
                                 double *flops);
     weft_status (*measure_bandwidth)(weft_device *device, const weft_options *options,
                                      double *bytes_per_second);
+
+    /* Like `open`, on the caller's stream. NULL if callers can share a device without it. */
+    weft_status (*adopt)(weft_device *device, void *stream);
 };
 
 /* Built into libweft. */

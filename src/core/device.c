@@ -43,15 +43,20 @@ static int32_t index_in(const char *name, const char *backend_name) {
     return *end || index > INT32_MAX ? -1 : (int32_t)index;
 }
 
-static weft_status open_loadable(const char *backend_name, int32_t index, weft_device **result) {
+/* The stream names the device if there is one, and otherwise the index does. */
+static weft_status open_loadable(const char *backend_name, int32_t index, void *stream,
+                                 weft_device **result) {
     const backend *table;
     RETURN_IF_FAILED(load_backend(backend_name, &table));
+    if (stream && !table->adopt)
+        return fail(WEFT_UNSUPPORTED, "%s adopts no streams: open it, and set options.stream",
+                    backend_name);
     weft_device *device = calloc(1, sizeof *device);
     if (!device)
         return fail(WEFT_NO_MEMORY, "there is no memory for the device");
     device->backend = table;
     device->fail = fail;
-    const weft_status status = table->open(device, index);
+    const weft_status status = stream ? table->adopt(device, stream) : table->open(device, index);
     if (status == WEFT_OK)
         *result = device;
     else
@@ -71,13 +76,29 @@ static weft_status open_device(const char *name, weft_device **device) {
     for (int32_t i = 0; i < COUNT_OF(loadable_backends); i++) {
         const int32_t index = index_in(name, loadable_backends[i]);
         if (index >= 0)
-            return open_loadable(loadable_backends[i], index, device);
+            return open_loadable(loadable_backends[i], index, NULL, device);
     }
     return fail(WEFT_INVALID, "\"%s\" is not a device: try cpu, cuda, cuda:1 or xe", name);
 }
 
 weft_status weft_device_open(const char *name, weft_device **device) {
     return result_of("device_open", open_device(name, device));
+}
+
+static weft_status adopt_device(const char *name, void *stream, weft_device **device) {
+    if (!device)
+        return fail(WEFT_INVALID, "device is a null pointer");
+    *device = NULL;
+    if (!name || !stream)
+        return fail(WEFT_INVALID, "%s is a null pointer", name ? "stream" : "name");
+    for (int32_t i = 0; i < COUNT_OF(loadable_backends); i++)
+        if (strcmp(name, loadable_backends[i]) == 0)
+            return open_loadable(name, 0, stream, device);
+    return fail(WEFT_INVALID, "\"%s\" is not a back end with streams: try xe", name);
+}
+
+weft_status weft_device_adopt(const char *name, void *stream, weft_device **device) {
+    return result_of("device_adopt", adopt_device(name, stream, device));
 }
 
 void weft_device_close(weft_device *device) {
