@@ -255,6 +255,10 @@ typedef struct weft_options {
     void *workspace; /* device memory of weft_plan_workspace_size bytes; NULL: weft's own */
     size_t workspace_size;
     const char *kernel; /* only this kernel, or failing that those whose names begin so */
+    /* Non-zero: a GPU may add the pieces of a split K by float atomics, which takes less workspace
+     * but gives bits that vary from run to run. `reproducible` overrides it. */
+    int32_t allow_atomics;
+    int32_t reserved; /* zero */
 } weft_options;
 
 /* c = ops(a @ b), with the shapes and broadcasting of numpy.matmul. `options` may be NULL. c may

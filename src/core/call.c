@@ -13,7 +13,10 @@ static weft_status read_options(const weft_options *options, problem *p) {
     if ((unsigned)options->precision > WEFT_PRECISION_SPLIT)
         return fail(WEFT_INVALID, "options.precision has the unknown value %d",
                     (int)options->precision);
+    if (options->reserved)
+        return fail(WEFT_INVALID, "options.reserved is not zero");
     p->reproducible = options->reproducible || environment_settings().reproducible;
+    p->allow_atomics = options->allow_atomics && !p->reproducible;
     p->kernel_is_named = options->kernel != NULL;
     p->precision = options->precision;
     p->threading = (cpu_threading){options->threads, options->parallel_for, options->pool};

@@ -57,6 +57,7 @@ typedef struct problem {
     int32_t gate; /* the gate's index among the steps, or NO_GATE */
 
     bool reproducible;
+    bool allow_atomics; /* never together with reproducible */
     bool
         kernel_is_named; /* options.kernel is set, so kernels that would surely lose must bid too */
     weft_precision precision;
