@@ -43,8 +43,18 @@ WEFT_API const char *weft_last_error(void);
 
 /* ---- Tensors --------------------------------------------------------------------------------- */
 
-/* Types mix freely. Sums are formed in f64 if any tensor of the call is f64, otherwise in f32. */
-typedef enum weft_type { WEFT_F32 = 1, WEFT_F64 = 2, WEFT_F16 = 3, WEFT_BF16 = 4 } weft_type;
+/* Float types mix freely: sums are formed in f64 if any tensor of the call is f64, otherwise in
+ * f32. An s8 or u8 a goes with an s8 b, and their sums are exact modulo 2^32. They are stored as
+ * s32 with no ops, or become f32 and go through the ops to an f32, f16 or bf16 output. */
+typedef enum weft_type {
+    WEFT_F32 = 1,
+    WEFT_F64 = 2,
+    WEFT_F16 = 3,
+    WEFT_BF16 = 4,
+    WEFT_S8 = 5,
+    WEFT_U8 = 6,
+    WEFT_S32 = 7
+} weft_type;
 
 /* "f32", "bf16" and so on; NULL for a value that is no type. */
 WEFT_API const char *weft_type_name(weft_type type);

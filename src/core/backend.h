@@ -108,6 +108,8 @@ struct backend {
 
     /* Like `open`, on the caller's stream. NULL if callers can share a device without it. */
     weft_status (*adopt)(weft_device *device, void *stream);
+    /* Whether its kernels know the integer types. If not, core never shows it one. */
+    bool has_integers;
 };
 
 /* Built into libweft. */

@@ -6,6 +6,7 @@
 #include "core/fold.h"
 #include "core/overlap.h"
 #include "core/settings.h"
+#include "core/types.h"
 
 static weft_status read_options(const weft_options *options, problem *p) {
     if (options->threads < 0)
@@ -135,8 +136,29 @@ static void read_operands(const matmul_call *call, problem *p) {
                         b->format || b->rank == 1 ? -1 : b->rank - 1);
     p->c = output_shaped_operand(call, call->c);
     p->b_format = b->format;
-    const bool wide = a->type == WEFT_F64 || b->type == WEFT_F64 || call->c->type == WEFT_F64;
-    p->accumulator = wide ? WEFT_F64 : WEFT_F32;
+}
+
+static weft_status check_integer_types(const matmul_call *call) {
+    const weft_type a = call->a->type, b = call->b->type, c = call->c->type;
+    if ((a != WEFT_S8 && a != WEFT_U8) || b != WEFT_S8)
+        return fail(WEFT_INVALID, "a is %s, b is %s and c is %s: integers need s8 or u8 by s8",
+                    weft_type_name(a), weft_type_name(b), weft_type_name(c));
+    if (c == WEFT_F64 || c == WEFT_S8 || c == WEFT_U8)
+        return fail(WEFT_INVALID, "c is %s: integer sums go into s32, f32, f16 or bf16",
+                    weft_type_name(c));
+    if (c == WEFT_S32 && call->options->op_count)
+        return fail(WEFT_INVALID, "c is s32, which takes no ops: they need a float output");
+    return WEFT_OK;
+}
+
+static weft_status choose_accumulator(const matmul_call *call, problem *p) {
+    const weft_type a = call->a->type, b = call->b->type, c = call->c->type;
+    if (is_integer(a) || is_integer(b) || is_integer(c)) {
+        p->accumulator = WEFT_S32;
+        return check_integer_types(call);
+    }
+    p->accumulator = a == WEFT_F64 || b == WEFT_F64 || c == WEFT_F64 ? WEFT_F64 : WEFT_F32;
+    return WEFT_OK;
 }
 
 weft_status check_input(const matmul_call *call, const problem *p, const char *name,
@@ -169,7 +191,10 @@ weft_status build_problem(matmul_call *call, problem *p) {
     const bool empty = call->c_range.begin == call->c_range.end;
     call->will_run &= !empty;
     read_operands(call, p);
+    RETURN_IF_FAILED(choose_accumulator(call, p));
     RETURN_IF_FAILED(build_epilogue(call, p));
+    if (p->accumulator == WEFT_S32)
+        RETURN_IF_FAILED(check_device_takes(p->device, p->a.type));
     if (empty) {
         p->batch = (batch_shape){0};
         return WEFT_OK;

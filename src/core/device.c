@@ -29,6 +29,13 @@ weft_device *device_or_cpu(const weft_device *device) {
     return &cpu;
 }
 
+weft_status check_device_takes(const weft_device *device, weft_type type) {
+    if (is_integer(type) && !device->backend->has_integers)
+        return fail(WEFT_UNSUPPORTED, "the device has no kernels for %s or any other integer type",
+                    weft_type_name(type));
+    return WEFT_OK;
+}
+
 /* The index in "BACKEND" or "BACKEND:INDEX", or -1 if the name is neither. */
 static int32_t index_in(const char *name, const char *backend_name) {
     const size_t length = strlen(backend_name);
@@ -186,7 +193,10 @@ weft_status weft_measure_peak(weft_type type, const weft_options *options, doubl
     weft_options o;
     if (!type_size(type))
         return fail(WEFT_INVALID, "measure_peak: %d is not a type", (int)type);
+    if (type == WEFT_S32)
+        return fail(WEFT_INVALID, "measure_peak: s32 is a type of sums, not of inputs");
     RETURN_IF_FAILED(result_of("measure_peak", prepare_measurement(options, flops, &o)));
+    RETURN_IF_FAILED(result_of("measure_peak", check_device_takes(o.device, type)));
     return result_of("measure_peak", o.device->backend->measure_peak(o.device, type, &o, flops));
 }
 

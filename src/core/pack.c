@@ -30,6 +30,8 @@ static weft_status check_sources(packing *job) {
     }
     if (b->rank < 2)
         return fail(WEFT_INVALID, "b is %s: weights need a rank of 2 or more", shape_of(b).text);
+    if (is_integer(b->type) && b->type != WEFT_S8)
+        return fail(WEFT_INVALID, "b is %s: integer weights are s8", weft_type_name(b->type));
     if (second && (second->type != b->type || second->rank != b->rank ||
                    memcmp(second->shape, b->shape, (size_t)b->rank * sizeof *b->shape) != 0))
         return fail(WEFT_INVALID, "b is %s %s but second_half is %s %s: they must be alike",
@@ -66,6 +68,7 @@ static weft_status prepare(const weft_tensor *b, const weft_pack_options *option
                                 .k = b->shape[b->rank - 2],
                                 .n = b->shape[b->rank - 1] * (job->sources[1] ? 2 : 1),
                                 .gated = job->options.gated || job->sources[1]};
+    RETURN_IF_FAILED(check_device_takes(job->format.device, b->type));
     job->format.device->backend->choose_format(&job->format);
     job->bytes = (size_t)(job->format.matrix_elements * type_size(b->type));
     for (int32_t axis = 0; axis < b->rank - 2; axis++)

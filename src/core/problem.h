@@ -48,7 +48,7 @@ typedef struct problem {
     batch_shape batch;
     operand a, b, c;
     const weft_format *b_format; /* NULL unless b is packed */
-    weft_type accumulator;       /* WEFT_F32 or WEFT_F64 */
+    weft_type accumulator;       /* WEFT_F32, WEFT_F64 or WEFT_S32 */
 
     /* Each sum becomes fma(beta, old output, alpha * sum) and then goes through the steps. With a
      * gate, beta is 0. */

@@ -12,7 +12,8 @@ static const int64_t LARGEST_OFFSET = (int64_t)1 << 60;
 
 const char *weft_type_name(weft_type type) {
     static const char *const names[] = {
-        [WEFT_F32] = "f32", [WEFT_F64] = "f64", [WEFT_F16] = "f16", [WEFT_BF16] = "bf16"};
+        [WEFT_F32] = "f32", [WEFT_F64] = "f64", [WEFT_F16] = "f16", [WEFT_BF16] = "bf16",
+        [WEFT_S8] = "s8",   [WEFT_U8] = "u8",   [WEFT_S32] = "s32"};
     return type_size(type) ? names[type] : NULL;
 }
 

@@ -2,6 +2,7 @@
 #ifndef WEFT_CORE_TYPES_H
 #define WEFT_CORE_TYPES_H
 
+#include <stdbool.h>
 #include <weft/weft.h>
 
 /* Bytes in one element; 0 for a value that is no type. */
@@ -10,12 +11,20 @@ static inline int64_t type_size(weft_type type) {
     case WEFT_F64:
         return 8;
     case WEFT_F32:
+    case WEFT_S32:
         return 4;
     case WEFT_F16:
     case WEFT_BF16:
         return 2;
+    case WEFT_S8:
+    case WEFT_U8:
+        return 1;
     }
     return 0;
+}
+
+static inline bool is_integer(weft_type type) {
+    return type >= WEFT_S8 && type <= WEFT_S32;
 }
 
 #endif

@@ -13,10 +13,9 @@ INLINE double load_element(const weft_type type, const void *data, int64_t index
         return ((const float *)data)[index];
     case WEFT_F16:
         return widen_f16(((const uint16_t *)data)[index]);
-    case WEFT_BF16:
-        break;
+    default:
+        return widen_bf16(((const uint16_t *)data)[index]);
     }
-    return widen_bf16(((const uint16_t *)data)[index]);
 }
 
 INLINE void store_element(const weft_type type, void *data, int64_t index, double value) {

@@ -1,0 +1,44 @@
+/* Which mixes of integer types make sense, and what a device without integer kernels answers. */
+#include "fixtures.h"
+
+static const int64_t inputs[4];
+static int64_t output[4];
+
+static weft_status multiply(weft_type a_type, weft_type b_type, weft_type c_type,
+                            const weft_op *op) {
+    const weft_tensor a = weft_matrix(inputs, a_type, 2, 2), b = weft_matrix(inputs, b_type, 2, 2);
+    const weft_tensor c = weft_matrix(output, c_type, 2, 2);
+    const weft_options options = {.size = sizeof options, .ops = op, .op_count = op != NULL};
+    memset(output, 0xFF, sizeof output);
+    const weft_status status = weft_matmul(&a, &b, &c, &options);
+    CHECK_EQUAL(output[0], -1);
+    return status;
+}
+
+TEST(other_integer_mixes_are_invalid) {
+    CHECK_ERROR(multiply(WEFT_S8, WEFT_U8, WEFT_S32, NULL), WEFT_INVALID, "b is u8", "by s8");
+    CHECK_ERROR(multiply(WEFT_F32, WEFT_S8, WEFT_F32, NULL), WEFT_INVALID, "a is f32", "by s8");
+    CHECK_ERROR(multiply(WEFT_S32, WEFT_S8, WEFT_S32, NULL), WEFT_INVALID, "a is s32", "by s8");
+    CHECK_ERROR(multiply(WEFT_F32, WEFT_F32, WEFT_S32, NULL), WEFT_INVALID, "c is s32", "by s8");
+    CHECK_ERROR(multiply(WEFT_S8, WEFT_S8, WEFT_S8, NULL), WEFT_INVALID, "c is s8", "into s32");
+    CHECK_ERROR(multiply(WEFT_S8, WEFT_S8, WEFT_F64, NULL), WEFT_INVALID, "c is f64", "into s32");
+
+    const weft_op relu = weft_relu();
+    CHECK_ERROR(multiply(WEFT_U8, WEFT_S8, WEFT_S32, &relu), WEFT_INVALID, "c is s32", "no ops");
+    weft_tensor bias = weft_vector(inputs, WEFT_S32, 2);
+    const weft_op add = weft_add(&bias);
+    CHECK_ERROR(multiply(WEFT_F32, WEFT_F32, WEFT_F32, &add), WEFT_INVALID, "ops[0] is s32");
+    bias.type = WEFT_F64;
+    CHECK_ERROR(multiply(WEFT_U8, WEFT_S8, WEFT_F32, &add), WEFT_INVALID, "ops[0] is f64");
+}
+
+TEST(the_cpu_refuses_integers) {
+    CHECK_ERROR(multiply(WEFT_U8, WEFT_S8, WEFT_S32, NULL), WEFT_UNSUPPORTED, "no kernels for u8");
+    CHECK_ERROR(multiply(WEFT_S8, WEFT_S8, WEFT_F16, NULL), WEFT_UNSUPPORTED, "no kernels for s8");
+    weft_tensor b = weft_matrix(inputs, WEFT_S8, 2, 2), packed;
+    CHECK_ERROR(weft_pack(&b, NULL, &packed), WEFT_UNSUPPORTED, "no kernels for s8");
+    b.type = WEFT_U8;
+    CHECK_ERROR(weft_pack(&b, NULL, &packed), WEFT_INVALID, "b is u8");
+    double flops;
+    CHECK_ERROR(weft_measure_peak(WEFT_S8, NULL, &flops), WEFT_UNSUPPORTED, "no kernels for s8");
+}
