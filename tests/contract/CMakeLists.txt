@@ -8,7 +8,8 @@ foreach(function malloc calloc realloc aligned_alloc posix_memalign mmap pthread
   target_link_options(weft_contract PRIVATE LINKER:--wrap=${function})
 endforeach()
 target_compile_definitions(weft_contract PRIVATE
-  SHARED_LIBRARY="$<TARGET_FILE:weft>" SANITIZERS="${WEFT_SANITIZE}")
+  SHARED_LIBRARY="$<TARGET_FILE:weft>"
+  CAN_FORK_AMONG_THREADS=$<NOT:$<BOOL:${WEFT_SANITIZE}${CMAKE_CROSSCOMPILING_EMULATOR}>>)
 add_dependencies(weft_contract weft)
 add_test(NAME contract COMMAND weft_contract)
 

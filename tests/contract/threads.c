@@ -184,8 +184,8 @@ static void check_product_in_child(const product *p) {
 }
 
 TEST(both_sides_of_a_fork_can_multiply) {
-    if (*SANITIZERS)
-        skip_test("sanitizers do not survive a fork among threads");
+    if (!CAN_FORK_AMONG_THREADS)
+        skip_test("neither sanitizers nor QEMU 7 survive a fork among threads");
     allow_four_threads();
     product p = product_for_threads();
     CHECK_PRODUCT(&p);
@@ -204,8 +204,8 @@ static void *multiply_until_stopped(void *stop) {
 }
 
 TEST(a_fork_may_interrupt_another_threads_call) {
-    if (*SANITIZERS)
-        skip_test("sanitizers do not survive a fork among threads");
+    if (!CAN_FORK_AMONG_THREADS)
+        skip_test("neither sanitizers nor QEMU 7 survive a fork among threads");
     allow_four_threads();
     product p = product_for_threads();
     atomic_bool stop = false;
@@ -258,7 +258,7 @@ TEST(dlclose_leaves_nothing_behind) {
     const bool stays_loaded = dlopen(SHARED_LIBRARY, RTLD_NOW | RTLD_NOLOAD) != NULL;
     CHECK(threads_fall_to(threads_before + (stays_loaded ? 3 : 0), false));
     p.options.threads = 1;
-    if (!*SANITIZERS)
+    if (CAN_FORK_AMONG_THREADS)
         check_product_in_child(&p);
     product_free(&p);
 }
