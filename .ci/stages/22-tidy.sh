@@ -3,6 +3,7 @@ need_apt clang-tidy-14
 need_nvcc # for the headers that the CUDA back end's C files include
 
 configure tidy -DWEFT_CUDA=ON
+# One file a run: after its first file, clang-tidy 14 takes every va_list for uninitialised.
 grep -oP '"file": "\K.*\.c(?=")' "$WORK/tidy/compile_commands.json" | sort -u |
-    xargs -d '\n' -n 4 -P "$JOBS" clang-tidy-14 -p "$WORK/tidy" --quiet 2>&1 |
+    xargs -d '\n' -n 1 -P "$JOBS" clang-tidy-14 -p "$WORK/tidy" --quiet 2>&1 |
     sed -E '/^[0-9]+ warnings? generated/d'
