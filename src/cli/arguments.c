@@ -83,10 +83,11 @@ static bool parse_seconds(const char *text, double *seconds) {
 }
 
 static bool parse_type(const char *text, weft_type *type) {
-    for (*type = WEFT_F32; weft_type_name(*type); (*type)++)
+    /* Only those that array.c and check.c know, whatever else the library has. */
+    for (*type = WEFT_F32; *type <= WEFT_BF16; (*type)++)
         if (strcmp(text, weft_type_name(*type)) == 0)
             return true;
-    return COMPLAIN("'%s' is no type: choose " TYPE_NAMES, text);
+    return COMPLAIN("'%s' is no float type: choose " TYPE_NAMES, text);
 }
 
 static bool parse_precision(const char *text, weft_precision *precision) {

@@ -183,7 +183,7 @@ TEST(a_wrong_command_line_is_explained) {
         {"weft bench 8 -16 8", "cannot be negative: -16"},
         {"weft bench 8 8 8 --seconds nan", "--seconds must be a number"},
         {"weft explain 8 8 99999999999999999999", "K is too large"},
-        {"weft explain 8 8 8 --type f8", "'f8' is no type"},
+        {"weft explain 8 8 8 --type s8", "'s8' is no float type"},
     };
     for (int32_t i = 0; i < COUNT_OF(cases); i++)
         expect(cases[i][0], USAGE, cases[i][1]);
