@@ -7,9 +7,9 @@ target_link_libraries(weft_contract PRIVATE weft_harness weft_static Threads::Th
 foreach(function malloc calloc realloc aligned_alloc posix_memalign mmap pthread_create)
   target_link_options(weft_contract PRIVATE LINKER:--wrap=${function})
 endforeach()
+string(COMPARE EQUAL "${WEFT_SANITIZE}${CMAKE_CROSSCOMPILING_EMULATOR}" "" runs_natively)
 target_compile_definitions(weft_contract PRIVATE
-  SHARED_LIBRARY="$<TARGET_FILE:weft>"
-  CAN_FORK_AMONG_THREADS=$<NOT:$<BOOL:${WEFT_SANITIZE}${CMAKE_CROSSCOMPILING_EMULATOR}>>)
+  SHARED_LIBRARY="$<TARGET_FILE:weft>" CAN_FORK_AMONG_THREADS=${runs_natively})
 add_dependencies(weft_contract weft)
 add_test(NAME contract COMMAND weft_contract)
 
