@@ -128,8 +128,9 @@ static void multiply_runs(const block *b, block_product product, bool is_first) 
     const schedule *s = b->s;
     const int64_t size = s->e->element_size, depth = product.k;
     const int64_t b_step = s->method == DOT ? 1 : product.b_stride;
-    product.alpha = s->kernel_scales ? b->p->alpha : 1;
-    product.beta = !is_first ? 1 : s->kernel_scales ? b->p->beta : 0;
+    const weft_type type = b->p->accumulator;
+    product.blend = s->kernel_scales ? make_blend(type, b->p->alpha, b->p->beta)
+                                     : make_blend(type, 1, is_first ? 0 : 1);
     for (int64_t done = 0;;) {
         product.k = min_i64(s->run, depth - done);
         (s->method == DOT ? s->e->routines->dot : s->e->routines->outer)(&product);
@@ -137,7 +138,7 @@ static void multiply_runs(const block *b, block_product product, bool is_first) 
             return;
         product.a = (const char *)product.a + product.k * size;
         product.b = (const char *)product.b + product.k * b_step * size;
-        product.beta = 1;
+        product.blend = make_blend(type, 1, 1);
     }
 }
 
@@ -248,8 +249,7 @@ static inline void call_kernel(const problem *p, const schedule *s, int64_t batc
                                            .b_stride = right.row_stride,
                                            .c_stride = output.row_stride,
                                            .b_panel_stride = s->e->panel,
-                                           .alpha = p->alpha,
-                                           .beta = p->beta});
+                                           .blend = make_blend(p->accumulator, p->alpha, p->beta)});
 }
 
 /* Each task takes an equal share of the batch. */

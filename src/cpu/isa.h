@@ -9,8 +9,29 @@
 #include <stdbool.h>
 #include <weft/weft.h>
 
-/* c = fma(beta, c, alpha * (a @ b)) for any m, n >= 1 and k >= 0; c is not read if beta is 0. The
- * rows of a and of c are contiguous. An element's bits do not depend on m, n or its position. */
+typedef union scalar {
+    float f32;
+    double f64;
+} scalar;
+
+/* How a sum x reaches c: as fma(beta, c, alpha * x), where c is read only if the mode has the bit
+ * ADDED. Without the bit SCALED, alpha is 1 and beta is 0 or 1, so a kernel may skip them. */
+typedef enum blend_mode { STORED, ADDED, SCALED, SCALED_AND_ADDED } blend_mode;
+
+typedef struct blend {
+    blend_mode mode;
+    scalar alpha, beta;
+} blend;
+
+static inline blend make_blend(weft_type type, double alpha, double beta) {
+    const bool scaled = alpha != 1 || (beta != 0 && beta != 1);
+    const blend_mode mode = (blend_mode)((scaled ? SCALED : 0) | (beta != 0 ? ADDED : 0));
+    return type == WEFT_F32 ? (blend){mode, {.f32 = (float)alpha}, {.f32 = (float)beta}}
+                            : (blend){mode, {.f64 = alpha}, {.f64 = beta}};
+}
+
+/* Blends a @ b into c, for any m, n >= 1 and k >= 0. The rows of a and of c are contiguous. An
+ * element's bits do not depend on m, n or its position. */
 typedef struct block_product {
     int64_t m, n, k;
     const void *a, *b;
@@ -19,7 +40,7 @@ typedef struct block_product {
     /* outer: b[k][n] is at n / panel * b_panel_stride + k * b_stride + n % panel.
      * dot: it is at n * b_stride + k. */
     int64_t b_stride, b_panel_stride;
-    double alpha, beta;
+    blend blend;
     lookahead *ahead; /* NULL, or LOOKAHEAD_STREAMS of them to advance at each tile */
 } block_product;
 

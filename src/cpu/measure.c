@@ -58,7 +58,7 @@ static void read_rows(void *memory, int64_t task, int32_t seat) {
                                                           .c = sums,
                                                           .a_stride = ROW_FLOATS,
                                                           .c_stride = 1,
-                                                          .alpha = 1});
+                                                          .blend = make_blend(WEFT_F32, 1, 0)});
 }
 
 weft_status measure_cpu_bandwidth(weft_device *device, const weft_options *options,

@@ -46,7 +46,7 @@ typedef struct schedule {
 _Static_assert(sizeof(schedule) <= sizeof(((offer *)0)->schedule), "an offer holds a schedule");
 
 /* Returns why the method cannot run the problem, or NULL. */
-const char *make_schedule(const engine *e, method method, const problem *p, offer *result);
+const char *make_schedule(const engine *e, method how, const problem *p, offer *result);
 
 /* The packed format that will be read, if any. */
 static inline const weft_format *format_read(const problem *p) {

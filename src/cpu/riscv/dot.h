@@ -44,13 +44,13 @@ INLINE void dot_tile(const int rows, const int width, const block_product *block
     for (int64_t k = 0; k < block->k; k += LANES)
         dot_step(sums, rows, width, block, a + k, b + k, min_i64(LANES, block->k - k));
 
-    const real alpha = (real)block->alpha, beta = (real)block->beta;
+    const real alpha = real_of(block->blend.alpha), beta = real_of(block->blend.beta);
     const int64_t lanes_used = min_i64(LANES, max_i64(block->k, 1));
     UNROLL
     for (int n = 0; n < rows * width; n++) {
         real *out = c + n / width * block->c_stride + n % width;
         const real scaled = alpha * sum_of_lanes(*sums[n], lanes_used);
-        *out = block->beta == 0 ? scaled : real_fma(beta, *out, scaled);
+        *out = block->blend.mode & ADDED ? real_fma(beta, *out, scaled) : scaled;
     }
 }
 

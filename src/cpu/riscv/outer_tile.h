@@ -49,9 +49,9 @@ INLINE void NAMED(outer_terms)(const int rows, size_t columns, ROW *const *sums,
 
 INLINE void NAMED(outer_store)(const int rows, size_t columns, ROW *const *sums,
                                const block_product *block, real *c) {
-    const real alpha = (real)block->alpha, beta = (real)block->beta;
+    const real alpha = real_of(block->blend.alpha), beta = real_of(block->blend.beta);
     const int64_t stride = block->c_stride;
-    if (block->beta == 0) {
+    if (!(block->blend.mode & ADDED)) {
         UNROLL
         for (int i = 0; i < rows; i++) {
             STORE(c + i * stride, __riscv_vfmul(*sums[i], alpha, columns), columns);

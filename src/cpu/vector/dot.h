@@ -54,14 +54,14 @@ INLINE void dot_tile(const int rows, const int width, const block_product *block
     if (block->k % LANES)
         dot_step(sums, rows, width, &a, &b, block->k % LANES);
 
-    const real alpha = (real)block->alpha, beta = (real)block->beta;
+    const real alpha = real_of(block->blend.alpha), beta = real_of(block->blend.beta);
     UNROLL
     for (int i = 0; i < rows; i++) {
         UNROLL
         for (int j = 0; j < width; j++) {
             real *out = c + i * block->c_stride + j;
             const real scaled = alpha * vec_sum(sums[i][j]);
-            *out = block->beta == 0 ? scaled : real_fma(beta, *out, scaled);
+            *out = block->blend.mode & ADDED ? real_fma(beta, *out, scaled) : scaled;
         }
     }
 }

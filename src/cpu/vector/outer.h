@@ -50,38 +50,32 @@ INLINE void outer_step(outer_sums sums, const outer_shape tile, const row_cursor
 }
 
 INLINE void outer_store(outer_sums sums, const outer_shape tile, const block_product *block,
-                        real *c) {
-    const vec alpha = vec_splat((real)block->alpha), beta = vec_splat((real)block->beta);
+                        real *c, const blend_mode mode) {
     const int64_t stride = block->c_stride;
-    if (block->beta == 0) {
-        UNROLL
-        for (int i = 0; i < tile.rows; i++) {
-            UNROLL
-            for (int j = 0; j < tile.width; j++) {
-                store_columns(c + i * stride, j, tile, vec_mul(alpha, sums[i][j]));
-            }
-        }
-        return;
-    }
+    const vec alpha = vec_splat(real_of(block->blend.alpha));
+    const vec beta = vec_splat(real_of(block->blend.beta));
     UNROLL
-    for (int i = 0; i < tile.rows; i++) {
+    for (int i = 0; i < tile.rows; i++, c = stepped(c, stride)) {
         UNROLL
         for (int j = 0; j < tile.width; j++) {
-            const vec old = load_columns(c + i * stride, j, tile);
-            store_columns(c + i * stride, j, tile, vec_fma(beta, old, vec_mul(alpha, sums[i][j])));
+            vec sum = mode & SCALED ? vec_mul(alpha, sums[i][j]) : sums[i][j];
+            if (mode == ADDED)
+                sum = vec_add(load_columns(c, j, tile), sum);
+            else if (mode == SCALED_AND_ADDED)
+                sum = vec_fma(beta, load_columns(c, j, tile), sum);
+            store_columns(c, j, tile, sum);
         }
     }
 }
 
+/* The line before each one that is asked for came with the previous tile. */
 INLINE void prefetch_output(const outer_shape tile, const real *c, int64_t stride) {
-    const int64_t last = (int64_t)(tile.width - 1) * LANES + (tile.tail ? tile.tail : LANES) - 1;
     UNROLL
-    for (int i = 0; i < tile.rows; i++, c += i < tile.rows ? stride : 0) {
+    for (int i = 0; i < tile.rows; i++, c = stepped(c, stride)) {
         UNROLL
-        for (int j = 0; j < tile.width * LANES; j += (int)(CACHE_LINE / sizeof(real))) {
+        for (int j = tile.width * LANES - 1; j >= 0; j -= (int)(CACHE_LINE / sizeof(real))) {
             __builtin_prefetch(c + j, 1);
         }
-        __builtin_prefetch(c + last, 1);
     }
 }
 
@@ -89,10 +83,34 @@ INLINE void prefetch_output(const outer_shape tile, const real *c, int64_t strid
 /* The loop over k, which an ISA with a better way to read a defines after this header. */
 INLINE void outer_terms(outer_sums sums, outer_shape tile, const block_product *block,
                         const real *a_rows, const real *b);
+#else
+INLINE void outer_terms(outer_sums sums, const outer_shape tile, const block_product *block,
+                        const real *a_rows, const real *b) {
+    row_cursor a = start_rows(a_rows, block->a_stride, tile.rows);
+    const int64_t b_stride = block->b_stride;
+    int64_t left = block->k;
+    for (; left >= OUTER_UNROLL; left -= OUTER_UNROLL) {
+        OPAQUE(left);
+        UNROLL
+        for (int k = 0; k < OUTER_UNROLL; k++, b = stepped(b, b_stride)) {
+            outer_step(sums, tile, &a, k, b);
+        }
+        advance_rows(&a, tile.rows, OUTER_UNROLL);
+    }
+    for (; left > 0; left--, b = stepped(b, b_stride)) {
+        OPAQUE(left);
+        outer_step(sums, tile, &a, 0, b);
+        advance_rows(&a, tile.rows, 1);
+    }
+}
 #endif
 
-INLINE void outer_tile(const outer_shape tile, const block_product *block, const real *a_rows,
+INLINE void outer_tile(const outer_shape tile, const block_product *block, const real *a,
                        const real *b, real *c) {
+    if (block->ahead) {
+        look_ahead(block);
+        prefetch_output(tile, c, block->c_stride);
+    }
     outer_sums sums;
     UNROLL
     for (int i = 0; i < tile.rows; i++) {
@@ -101,39 +119,29 @@ INLINE void outer_tile(const outer_shape tile, const block_product *block, const
             sums[i][j] = vec_splat(0);
         }
     }
-    if (block->ahead)
-        prefetch_output(tile, c, block->c_stride);
-
-#ifdef OWN_OUTER_TERMS
-    outer_terms(sums, tile, block, a_rows, b);
-#else
-    row_cursor a = start_rows(a_rows, block->a_stride, tile.rows);
-    const int64_t b_stride = block->b_stride;
-    for (int64_t rounds = block->k / OUTER_UNROLL; rounds > 0; rounds--) {
-        UNROLL
-        for (int k = 0; k < OUTER_UNROLL; k++, b += b_stride) {
-            outer_step(sums, tile, &a, k, b);
-        }
-        advance_rows(&a, tile.rows, OUTER_UNROLL);
-    }
-    for (int64_t left = block->k % OUTER_UNROLL; left > 0; left--, b += b_stride) {
-        outer_step(sums, tile, &a, 0, b);
-        advance_rows(&a, tile.rows, 1);
-    }
-#endif
-    outer_store(sums, tile, block, c);
+    outer_terms(sums, tile, block, a, b);
+    OPAQUE(block); /* so that nothing for the store waits in a register through the loop */
+    if (block->blend.mode == STORED)
+        outer_store(sums, tile, block, c, STORED);
+    else if (block->blend.mode == ADDED)
+        outer_store(sums, tile, block, c, ADDED);
+    else if (block->blend.mode == SCALED)
+        outer_store(sums, tile, block, c, SCALED);
+    else
+        outer_store(sums, tile, block, c, SCALED_AND_ADDED);
 }
 
 INLINE void outer_tiles(const int rows, const int width, const bool ragged,
                         const block_product *block, const real *a, const real *b, real *c,
                         int64_t count) {
-    const outer_shape tile = {rows, width, ragged ? (block->n - 1) % LANES + 1 : 0};
-    if (ragged && tile.tail <= 0)
+    const outer_shape tile = {rows, width, ragged ? block->n & (LANES - 1) : 0};
+    if (ragged && tile.tail == 0)
         __builtin_unreachable();
-    for (int64_t index = 0; index < count; index++) {
-        look_ahead(block);
-        outer_tile(tile, block, a, b + index * block->b_panel_stride, c + index * width * LANES);
-    }
+    do {
+        outer_tile(tile, block, a, b, c);
+        b = stepped(b, block->b_panel_stride);
+        c = stepped(c, (int64_t)width * LANES);
+    } while (!ragged && --count);
 }
 
 #define DEFINE_TILE(name, rows, width, ragged)                                                     \

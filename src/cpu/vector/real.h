@@ -45,4 +45,8 @@ enum { MANTISSA_BITS = BY_TYPE(23, 52), EXPONENT_BIAS = BY_TYPE(127, 1023) };
 #define UNROLL _Pragma("GCC unroll 32")
 #endif
 
+INLINE real real_of(scalar value) {
+    return value.BY_TYPE(f32, f64);
+}
+
 #endif

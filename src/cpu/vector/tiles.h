@@ -7,6 +7,17 @@
 
 enum { MAX_TILE_ROWS = 12 };
 
+/* Hides a value's history from the compiler, which otherwise keeps a register for every address
+ * that it can derive in advance, and runs out. */
+#define OPAQUE(value) __asm__("" : "+r"(value))
+
+/* In integers, because the step after the last one may leave the operand. */
+INLINE real *stepped(const real *pointer, int64_t elements) {
+    uintptr_t address = (uintptr_t)pointer + (uintptr_t)elements * sizeof(real);
+    OPAQUE(address);
+    return (real *)address; /* NOLINT(performance-no-int-to-ptr) */
+}
+
 /* Computes `count` tiles side by side. */
 typedef void tile_function(const block_product *block, const real *a, const real *b, real *c,
                            int64_t count);
@@ -67,14 +78,17 @@ INLINE void advance_rows(row_cursor *cursor, const int rows, int64_t elements) {
     UNROLL
     for (int group = 0; group * ROWS_PER_POINTER < rows; group++) {
         cursor->group[group] += elements * (int64_t)sizeof(real);
-        __asm__("" : "+r"(cursor->group[group])); /* or the compiler keeps a pointer for each row */
+        OPAQUE(cursor->group[group]);
     }
+    OPAQUE(cursor->stride);
 }
 
 INLINE void look_ahead(const block_product *block) {
-    if (block->ahead)
-        for (int stream = 0; stream < LOOKAHEAD_STREAMS; stream++)
+    UNROLL
+    for (int stream = 0; stream < LOOKAHEAD_STREAMS; stream++) {
+        if (block->ahead && block->ahead[stream].runs_left)
             advance_lookahead(&block->ahead[stream]);
+    }
 }
 
 #endif
