@@ -4,8 +4,8 @@ target_include_directories(weft_internal INTERFACE ${PROJECT_SOURCE_DIR}/include
                                                    ${PROJECT_SOURCE_DIR}/src)
 
 add_library(weft_objects OBJECT
-  core/call.c core/device.c core/dispatch.c core/error.c core/fold.c core/loader.c core/matmul.c
-  core/ops.c core/overlap.c core/pack.c core/plan.c core/settings.c core/tensor.c)
+  core/call.c core/device.c core/dispatch.c core/error.c core/fold.c core/gemm.c core/loader.c
+  core/matmul.c core/ops.c core/overlap.c core/pack.c core/plan.c core/settings.c core/tensor.c)
 target_link_libraries(weft_objects PRIVATE weft_internal)
 
 add_library(weft SHARED $<TARGET_OBJECTS:weft_objects>)

@@ -276,6 +276,26 @@ typedef struct weft_options {
 WEFT_API weft_status weft_matmul(const weft_tensor *a, const weft_tensor *b, const weft_tensor *c,
                                  const weft_options *options);
 
+/* ---- The 2-D entry --------------------------------------------------------------------------- */
+
+typedef struct weft_gemm_matrix {
+    void *data;
+    int64_t row_stride, column_stride; /* in elements */
+} weft_gemm_matrix;
+
+typedef struct weft_gemm_call {
+    size_t size;
+    weft_type type; /* of all three matrices */
+    uint32_t flags;
+    int64_t m, n, k;
+    weft_gemm_matrix a, b, c;
+    double alpha[2], beta[2]; /* real types use the first of each */
+} weft_gemm_call;
+
+/* c = alpha * a @ b + beta * c, as BLAS has it: weft_matmul with less to fill in and to check, for
+ * adapters and tiny products. `options` may be NULL, and has no ops. */
+WEFT_API weft_status weft_gemm(const weft_gemm_call *call, const weft_options *options);
+
 /* ---- Plans ----------------------------------------------------------------------------------- */
 
 /* A choice of kernel, made once. It is immutable, so threads may share it. */

@@ -114,3 +114,11 @@ weft_status run_kernel(const problem *p, const char *wanted, const offer *chosen
         report(p, wanted, chosen);
     return chosen->kernel->run(p, chosen);
 }
+
+weft_status choose_and_run(const problem *p, const char *wanted) {
+    offer chosen;
+    if (p->batch.count == 0)
+        return WEFT_OK;
+    RETURN_IF_FAILED(choose_kernel(p, wanted, &chosen));
+    return run_kernel(p, wanted, &chosen);
+}

@@ -9,6 +9,9 @@ weft_status choose_kernel(const problem *p, const char *wanted, offer *chosen);
 
 weft_status run_kernel(const problem *p, const char *wanted, const offer *chosen);
 
+/* Both, unless the output is empty. */
+weft_status choose_and_run(const problem *p, const char *wanted);
+
 /* The chosen kernel on one line, then each of the others. */
 void explain_choice(const problem *p, const char *wanted, const offer *chosen, char *text,
                     size_t capacity);

@@ -3,6 +3,7 @@
 #include "core/dispatch.h"
 #include "core/error.h"
 #include "core/settings.h"
+#include "core/shortcut.h"
 
 #include <stdio.h>
 
@@ -10,28 +11,22 @@ const char *weft_version(void) {
     return WEFT_VERSION;
 }
 
-static weft_status matmul(matmul_call *call) {
+__attribute__((noinline)) static weft_status matmul(const weft_tensor *a, const weft_tensor *b,
+                                                    const weft_tensor *c,
+                                                    const weft_options *given) {
+    weft_options options;
+    RETURN_IF_FAILED(read_sized("options", given, &options, sizeof options));
+    matmul_call call = {.a = a, .b = b, .c = c, .options = &options, .will_run = true};
     problem p;
-    offer chosen;
-    RETURN_IF_FAILED(build_problem(call, &p));
-    if (p.batch.count == 0)
-        return WEFT_OK;
-    RETURN_IF_FAILED(choose_kernel(&p, call->options->kernel, &chosen));
-    return run_kernel(&p, call->options->kernel, &chosen);
+    RETURN_IF_FAILED(build_problem(&call, &p));
+    return choose_and_run(&p, options.kernel);
 }
 
 weft_status weft_matmul(const weft_tensor *a, const weft_tensor *b, const weft_tensor *c,
                         const weft_options *options) {
-    static const weft_options defaults = {.size = sizeof defaults};
-    weft_options resized;
-    matmul_call call = {
-        .a = a, .b = b, .c = c, .options = options ? options : &defaults, .will_run = true};
-    if (call.options->size != sizeof resized) {
-        RETURN_IF_FAILED(
-            result_of("matmul", read_sized("options", options, &resized, sizeof resized)));
-        call.options = &resized;
-    }
-    return result_of("matmul", matmul(&call));
+    if (options_allow_shortcut(options) && tensor_shortcut(a, b, c))
+        return WEFT_OK;
+    return result_of("matmul", matmul(a, b, c, options));
 }
 
 static weft_status explain(const weft_tensor *a, const weft_tensor *b, const weft_tensor *c,

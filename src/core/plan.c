@@ -4,6 +4,7 @@
 #include "core/dispatch.h"
 #include "core/error.h"
 #include "core/settings.h"
+#include "core/shortcut.h"
 
 #include <stdlib.h>
 
@@ -15,7 +16,8 @@ struct weft_plan {
     problem largest;
     offer chosen;
     size_t workspace_size;
-    char kernel[]; /* options.kernel */
+    weft_type shortcut_type; /* 0 unless runs may try the shortcut */
+    char kernel[];           /* options.kernel */
 };
 
 static bool op_has_tensor(const weft_op *op) {
@@ -76,6 +78,8 @@ static weft_status create(const weft_tensor *a, const weft_tensor *b, const weft
     keep_copies(plan, &call);
     plan->largest = p;
     plan->chosen = chosen;
+    const bool plain = is_plain_matrix(a, c->type) && is_plain_matrix(b, c->type);
+    plan->shortcut_type = plain && options_allow_shortcut(&options) ? c->type : 0;
     plan->workspace_size = workspace_size > chosen.workspace ? workspace_size : chosen.workspace;
     *result = plan;
     return WEFT_OK;
@@ -142,8 +146,9 @@ static bool same_geometry(const problem *p, const problem *q) {
     return same;
 }
 
-static weft_status run_plan(const weft_plan *plan, const weft_tensor *a, const weft_tensor *b,
-                            const weft_tensor *c, const weft_run *given) {
+__attribute__((noinline)) static weft_status run_plan(const weft_plan *plan, const weft_tensor *a,
+                                                      const weft_tensor *b, const weft_tensor *c,
+                                                      const weft_run *given) {
     if (!plan)
         return fail(WEFT_INVALID, "plan is a null pointer");
     weft_run run = {0};
@@ -165,16 +170,19 @@ static weft_status run_plan(const weft_plan *plan, const weft_tensor *a, const w
     RETURN_IF_FAILED(check_fits("a", a, &plan->a));
     RETURN_IF_FAILED(check_fits("b", b, &plan->b));
     RETURN_IF_FAILED(check_fits("c", c, &plan->c));
-    if (p.batch.count == 0)
-        return WEFT_OK;
-    if (same_geometry(&p, &plan->largest))
+    if (p.batch.count > 0 && same_geometry(&p, &plan->largest))
         return run_kernel(&p, options.kernel, &plan->chosen);
-    offer chosen;
-    RETURN_IF_FAILED(choose_kernel(&p, options.kernel, &chosen));
-    return run_kernel(&p, options.kernel, &chosen);
+    return choose_and_run(&p, options.kernel);
+}
+
+static bool fits_shortcut(const weft_plan *plan, const weft_tensor *a, const weft_tensor *c) {
+    return plan && a && c && c->type == plan->shortcut_type && c->shape[0] <= plan->c.shape[0] &&
+           c->shape[1] <= plan->c.shape[1] && a->shape[1] <= plan->a.shape[1];
 }
 
 weft_status weft_plan_run(const weft_plan *plan, const weft_tensor *a, const weft_tensor *b,
                           const weft_tensor *c, const weft_run *run) {
+    if ((!run || run->size == sizeof *run) && fits_shortcut(plan, a, c) && tensor_shortcut(a, b, c))
+        return WEFT_OK;
     return result_of("plan_run", run_plan(plan, a, b, c, run));
 }

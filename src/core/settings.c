@@ -25,6 +25,10 @@ environment environment_settings(void) {
 weft_status read_sized(const char *name, const void *given, void *current, size_t current_size) {
     enum { LARGEST_PLAUSIBLE_SIZE = 4096 };
     const size_t size = given ? *(const size_t *)given : 0;
+    if (size == current_size) {
+        memcpy(current, given, size);
+        return WEFT_OK;
+    }
     if (given && (size < sizeof size || size > LARGEST_PLAUSIBLE_SIZE))
         return fail(WEFT_INVALID, "%s.size is %zu: set it to the size of the struct", name, size);
     for (size_t byte = current_size; byte < size; byte++)

@@ -8,6 +8,7 @@
 #include "cpu/machine.h"
 #include "cpu/measure.h"
 #include "cpu/schedule.h"
+#include "cpu/tiny.h"
 #include "cpu/weights.h"
 
 #include <inttypes.h>
@@ -68,6 +69,7 @@ static weft_status open_cpu(weft_device *device, int32_t index) {
         device->kernels[i] = &own->entry;
         device->unavailable[i] = own->e->unavailable;
     }
+    open_shortcut();
     describe_machine(best_engine(WEFT_F32)->isa_name, device->description,
                      sizeof device->description);
     return WEFT_OK;

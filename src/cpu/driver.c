@@ -7,6 +7,7 @@
 #include "cpu/parallel.h"
 #include "cpu/schedule.h"
 #include "cpu/scratch.h"
+#include "cpu/tiny.h"
 #include "cpu/weights.h"
 
 typedef struct job {
@@ -235,30 +236,13 @@ static void add_pieces(void *argument, int64_t task, int32_t seat) {
     finish_rows(&b, 0, b.rows, 0);
 }
 
-static inline void call_kernel(const problem *p, const schedule *s, int64_t batch) {
-    const block whole = {.p = p, .s = s, .batch = batch};
-    const view left = input_view(&whole, true, 0), right = input_view(&whole, false, 0);
-    const view output = output_view(p, s, batch);
-    s->e->routines->outer(&(block_product){.m = s->m,
-                                           .n = s->n,
-                                           .k = p->k,
-                                           .a = left.data,
-                                           .b = right.data,
-                                           .c = output.data,
-                                           .a_stride = left.row_stride,
-                                           .b_stride = right.row_stride,
-                                           .c_stride = output.row_stride,
-                                           .b_panel_stride = s->e->panel,
-                                           .blend = make_blend(p->accumulator, p->alpha, p->beta)});
-}
-
 /* Each task takes an equal share of the batch. */
-static void call_kernel_on_share(void *argument, int64_t task, int32_t seat) {
+static void multiply_tiny_share(void *argument, int64_t task, int32_t seat) {
     (void)seat;
     const job *work = argument;
     const int64_t count = work->p->batch.count, share = divide_up(count, work->s->threads);
     for (int64_t batch = task * share; batch < min_i64((task + 1) * share, count); batch++)
-        call_kernel(work->p, work->s, batch);
+        multiply_tiny(work->s->e, work->p, batch);
 }
 
 static void run_blocks(const problem *p, const schedule *s, char *scratch, int32_t threads) {
@@ -272,9 +256,9 @@ static void run_blocks(const problem *p, const schedule *s, char *scratch, int32
 weft_status run_schedule(const problem *p, const offer *chosen) {
     const schedule *s = (const schedule *)&chosen->schedule;
     if (s->single_call && p->batch.count == 1) {
-        call_kernel(p, s, 0);
+        multiply_tiny(s->e, p, 0);
     } else if (s->single_call) {
-        run_tasks(&p->threading, s->threads, s->threads, call_kernel_on_share,
+        run_tasks(&p->threading, s->threads, s->threads, multiply_tiny_share,
                   &(job){.p = p, .s = s});
     } else if (chosen->workspace == 0) {
         static char nothing[1];

@@ -3,6 +3,7 @@
 #include "core/arithmetic.h"
 #include "cpu/cost.h"
 #include "cpu/parallel.h"
+#include "cpu/tiny.h"
 #include "cpu/weights.h"
 
 /* Deep enough that loading and storing a tile is lost beside its FMAs, and a multiple of the
@@ -219,21 +220,6 @@ static schedule oriented(const engine *e, method how, const problem *p, bool swa
                       .n = swapped ? p->m : output_columns(p)};
 }
 
-/* A plain product that lies in L1, where nothing beats calling the kernel and bidding would show.
- */
-static bool is_tiny(const engine *e, const problem *p, bool swapped) {
-    enum { LONGEST_SIDE = 96 };
-    const weft_type type = p->accumulator;
-    const view left = geometry_of(swapped ? &p->b : &p->a, swapped);
-    const view right = geometry_of(swapped ? &p->a : &p->b, swapped);
-    const int64_t n = swapped ? p->m : p->n;
-    return p->m <= LONGEST_SIDE && p->n <= LONGEST_SIDE && p->k <= LONGEST_SIDE && p->k > 0 &&
-           (n > 1 || p->k < e->geometry.lanes) && p->step_count == 0 && !p->b_format &&
-           has_plain_rows(left, type, p->k) && has_plain_rows(right, type, n) &&
-           has_plain_rows(geometry_of(&p->c, swapped), type, n) &&
-           abs_i64(right.row_stride) * p->k * e->element_size <= 2 * this_machine.l1;
-}
-
 static int32_t threads_for(const problem *p, double cycles) {
     const int32_t limit = thread_limit(&p->threading);
     return cycles < 2 * THREAD_CYCLES       ? 1
@@ -241,9 +227,9 @@ static int32_t threads_for(const problem *p, double cycles) {
                                             : limit;
 }
 
-static void schedule_tiny(const engine *e, const problem *p, bool swapped, offer *result) {
+static void schedule_tiny(const engine *e, const problem *p, offer *result) {
     schedule *s = (schedule *)&result->schedule;
-    *s = oriented(e, DIRECT, p, swapped);
+    *s = oriented(e, DIRECT, p, false);
     s->single_call = result->unbeatable = true;
     result->seconds = 0;
     if (p->batch.count > 1) {
@@ -253,11 +239,9 @@ static void schedule_tiny(const engine *e, const problem *p, bool swapped, offer
 }
 
 const char *make_schedule(const engine *e, method how, const problem *p, offer *result) {
-    for (int swapped = 0; how == DIRECT && swapped < 2; swapped++) {
-        if (is_tiny(e, p, swapped)) {
-            schedule_tiny(e, p, swapped, result);
-            return NULL;
-        }
+    if (how == DIRECT && is_tiny(e, p)) {
+        schedule_tiny(e, p, result);
+        return NULL;
     }
     if (how == DOT && p->reproducible)
         return "dot products do not sum in the reproducible order";

@@ -25,7 +25,7 @@ typedef struct schedule {
     const engine *e;
     method method;
     bool swapped;
-    bool single_call; /* the kernel alone does each matrix: no blocks, copies or steps */
+    bool single_call;             /* tiny.h does each matrix, and only `threads` below counts */
     bool stage_left, stage_right; /* copied into scratch memory before use */
     bool sums_in_output;
     bool kernel_scales; /* the kernel applies alpha and beta */

@@ -161,21 +161,33 @@ static tile_table ragged_tiles = {OUTER_TILES(RAGGED_ENTRY)};
 
 enum { PANEL = PANEL_VECTORS * LANES };
 
-static void outer(const block_product *block) {
-    const int64_t panels = block->n / PANEL, rest = block->n % PANEL;
+/* Strips of whole panels, each followed by its edge, while the strip of a is still in L1. */
+__attribute__((noinline)) static void outer_strips(const block_product *block,
+                                                   tile_function *const *edge, int64_t panels) {
     tile_function *const *whole = whole_tiles[PANEL_VECTORS];
-    tile_function *const *edge =
-        (rest % LANES ? ragged_tiles : whole_tiles)[divide_up(rest, LANES)];
-    const real *b = block->b;
-    for (int64_t row = 0, rows; row < block->m; row += rows) {
-        rows = next_tile_rows(panels ? whole : edge, block->m - row);
-        const real *a = (const real *)block->a + row * block->a_stride;
-        real *c = (real *)block->c + row * block->c_stride;
+    const int tallest = tallest_tile(whole_tiles, PANEL_VECTORS);
+    const real *a = block->a, *b = block->b;
+    real *c = block->c;
+    for (int64_t left = block->m, rows; left > 0; left -= rows) {
+        rows =
+            panels && left >= 2 * tallest ? tallest : next_tile_rows(panels ? whole : edge, left);
         if (panels)
             whole[rows](block, a, b, c, panels);
-        if (rest)
+        if (edge)
             edge[rows](block, a, b + panels * block->b_panel_stride, c + panels * PANEL, 1);
+        a = stepped(a, rows * block->a_stride);
+        c = stepped(c, rows * block->c_stride);
     }
+}
+
+static void outer(const block_product *block) {
+    const size_t panels = (size_t)block->n / PANEL, rest = (size_t)block->n % PANEL;
+    tile_function *const *edge =
+        rest ? (rest % LANES ? ragged_tiles : whole_tiles)[(rest + LANES - 1) / LANES] : NULL;
+    if (!panels && block->m <= MAX_TILE_ROWS && edge[block->m])
+        edge[block->m](block, block->a, block->b, block->c, 1);
+    else
+        outer_strips(block, edge, (int64_t)panels);
 }
 
 static tile_family outer_family(void) {

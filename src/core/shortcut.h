@@ -1,0 +1,44 @@
+/* The way round validation and bidding for tiny products on the CPU, which take less time than
+ * either. It handles only calls that are valid at a glance, and gives the bits of the long way, so
+ * whatever it declines simply takes that. */
+#ifndef WEFT_CORE_SHORTCUT_H
+#define WEFT_CORE_SHORTCUT_H
+
+#include <stdbool.h>
+#include <weft/weft.h>
+
+/* The CPU back end's: does the product and returns true, or touches nothing. It ignores `size`,
+ * `flags` and imaginary parts. */
+bool cpu_shortcut(const weft_gemm_call *product);
+
+static inline bool options_allow_shortcut(const weft_options *options) {
+    return !options ||
+           (options->size == sizeof *options && !options->device && !options->kernel &&
+            !(options->op_count | options->reproducible | options->reserved) &&
+            options->threads >= 0 && (unsigned)options->precision <= WEFT_PRECISION_SPLIT);
+}
+
+static inline bool is_plain_matrix(const weft_tensor *x, weft_type type) {
+    return x && x->type == type && x->rank == 2 && !x->format && !x->offset;
+}
+
+static inline bool tensor_shortcut(const weft_tensor *a, const weft_tensor *b,
+                                   const weft_tensor *c) {
+    if (!c || !is_plain_matrix(a, c->type) || !is_plain_matrix(b, c->type) ||
+        !is_plain_matrix(c, c->type) || a->shape[0] != c->shape[0] || a->shape[1] != b->shape[0] ||
+        b->shape[1] != c->shape[1])
+        return false;
+    weft_gemm_call product; /* an initialiser would clear it first, which shows */
+    product.type = c->type;
+    product.m = c->shape[0];
+    product.n = c->shape[1];
+    product.k = a->shape[1];
+    product.a = (weft_gemm_matrix){a->data, a->stride[0], a->stride[1]};
+    product.b = (weft_gemm_matrix){b->data, b->stride[0], b->stride[1]};
+    product.c = (weft_gemm_matrix){c->data, c->stride[0], c->stride[1]};
+    product.alpha[0] = 1;
+    product.beta[0] = 0;
+    return cpu_shortcut(&product);
+}
+
+#endif
