@@ -29,4 +29,5 @@ add_custom_command(TARGET weft_static POST_BUILD
   COMMAND ${CMAKE_AR} qcs $<TARGET_FILE:weft_static> weft.o)
 
 add_subdirectory(cpu)
+add_subdirectory(blas)
 add_subdirectory(cli)
