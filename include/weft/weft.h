@@ -53,7 +53,10 @@ typedef enum weft_type {
     WEFT_BF16 = 4,
     WEFT_S8 = 5,
     WEFT_U8 = 6,
-    WEFT_S32 = 7
+    WEFT_S32 = 7,
+    /* Pairs of f32 and of f64, real part first and aligned like one part. Only for weft_gemm. */
+    WEFT_C64 = 8,
+    WEFT_C128 = 9
 } weft_type;
 
 /* "f32", "bf16" and so on; NULL for a value that is no type. */
@@ -283,13 +286,21 @@ typedef struct weft_gemm_matrix {
     int64_t row_stride, column_stride; /* in elements */
 } weft_gemm_matrix;
 
+/* Conjugation leaves real types as they are. Triangles, like complex types, need the CPU. */
+enum weft_gemm_flag {
+    WEFT_GEMM_CONJUGATE_A = 1,
+    WEFT_GEMM_CONJUGATE_B = 2,
+    WEFT_GEMM_UPPER = 4, /* only c[i][j] with j >= i is read or written */
+    WEFT_GEMM_LOWER = 8  /* likewise with j <= i */
+};
+
 typedef struct weft_gemm_call {
     size_t size;
     weft_type type; /* of all three matrices */
     uint32_t flags;
     int64_t m, n, k;
     weft_gemm_matrix a, b, c;
-    double alpha[2], beta[2]; /* real types use the first of each */
+    double alpha[2], beta[2]; /* real and imaginary part; real types ignore the second */
 } weft_gemm_call;
 
 /* c = alpha * a @ b + beta * c, as BLAS has it: weft_matmul with less to fill in and to check, for

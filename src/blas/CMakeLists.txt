@@ -4,7 +4,7 @@ set_target_properties(weft_blas PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 
                                            INSTALL_RPATH "$ORIGIN")
 install(TARGETS weft_blas)
 
-foreach(letter s d)
+foreach(letter s d c z)
   foreach(bits 32 64)
     set(target weft_blas_${letter}${bits})
     add_library(${target} OBJECT entries.c)

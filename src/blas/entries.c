@@ -88,8 +88,61 @@ static void cblas_gemv(int layout, int form, integer m, integer n, cblas_number 
 }
 EXPORT_CBLAS(gemv);
 
+static void fortran_syrk(const char *part, const char *form, const integer *n, const integer *k,
+                         const real *alpha, const real *a, const integer *lda, const real *beta,
+                         real *c, const integer *ldc) {
+    static const entry_point entry = ENTRY_POINT(syrk, false);
+    const int triangle = is_letter(part, 'U') ? UPPER : is_letter(part, 'L') ? LOWER : 0;
+    syrk(&entry, COLUMN_MAJOR, triangle, *n, *k, number_at(alpha),
+         (matrix){a, *lda, form_named(form)}, number_at(beta), (matrix){c, *ldc, AS_IS});
+}
+EXPORT_FORTRAN(syrk);
+
+static void cblas_syrk(int layout, int triangle, int form, integer n, integer k, cblas_number alpha,
+                       const real *a, integer lda, cblas_number beta, real *c, integer ldc) {
+    static const entry_point entry = ENTRY_POINT(syrk, true);
+    syrk(&entry, layout, triangle, n, k, NUMBER(alpha), (matrix){a, lda, form}, NUMBER(beta),
+         (matrix){c, ldc, AS_IS});
+}
+EXPORT_CBLAS(syrk);
+
 /* No argument of a dot product can be invalid. */
 static const entry_point dot_entry = ENTRY_POINT(dot, false);
+
+#if IS_COMPLEX
+
+/* Returned by value, as gfortran and flang do. */
+typedef BY_LETTER(, , float, double) _Complex complex_value;
+
+static void cblas_dotu_sub(integer n, const real *x, integer x_step, const real *y, integer y_step,
+                           void *sum) {
+    dot(&dot_entry, 0, n, (vector){x, x_step}, (vector){y, y_step}, sum);
+}
+EXPORT_CBLAS(dotu_sub);
+
+static void cblas_dotc_sub(integer n, const real *x, integer x_step, const real *y, integer y_step,
+                           void *sum) {
+    dot(&dot_entry, WEFT_GEMM_CONJUGATE_A, n, (vector){x, x_step}, (vector){y, y_step}, sum);
+}
+EXPORT_CBLAS(dotc_sub);
+
+static complex_value fortran_dotu(const integer *n, const real *x, const integer *x_step,
+                                  const real *y, const integer *y_step) {
+    complex_value sum = 0;
+    cblas_dotu_sub(*n, x, *x_step, y, *y_step, &sum);
+    return sum;
+}
+EXPORT_FORTRAN(dotu);
+
+static complex_value fortran_dotc(const integer *n, const real *x, const integer *x_step,
+                                  const real *y, const integer *y_step) {
+    complex_value sum = 0;
+    cblas_dotc_sub(*n, x, *x_step, y, *y_step, &sum);
+    return sum;
+}
+EXPORT_FORTRAN(dotc);
+
+#else
 
 static real cblas_dot(integer n, const real *x, integer x_step, const real *y, integer y_step) {
     real sum = 0;
@@ -103,3 +156,5 @@ static real fortran_dot(const integer *n, const real *x, const integer *x_step, 
     return cblas_dot(*n, x, *x_step, y, *y_step);
 }
 EXPORT_FORTRAN(dot);
+
+#endif

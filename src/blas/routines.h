@@ -29,6 +29,10 @@ typedef struct vector {
     int64_t step;
 } vector;
 
+INLINE bool has_complex_type(const entry_point *entry) {
+    return entry->type == WEFT_C64 || entry->type == WEFT_C128;
+}
+
 INLINE bool is_layout(int layout) {
     return layout == ROW_MAJOR || layout == COLUMN_MAJOR;
 }
@@ -39,6 +43,11 @@ INLINE bool is_form(int form) {
 
 INLINE bool transposes(int form) {
     return form == TRANSPOSE || form == CONJUGATE_TRANSPOSE;
+}
+
+/* The flag, if the form asks for it. Real calls stay free of flags, which keeps them short. */
+INLINE uint32_t conjugation(const entry_point *entry, int form, uint32_t flag) {
+    return has_complex_type(entry) && form >= CONJUGATE_TRANSPOSE ? flag : 0;
 }
 
 INLINE bool has_contiguous_rows(int layout, matrix x) {
@@ -112,7 +121,9 @@ INLINE void gemm(const entry_point *entry, int layout, int64_t m, int64_t n, int
     REQUIRE(17, !rest || rest->count >= 0);
     if (changes_nothing(k, alpha, beta))
         return;
-    const weft_gemm_call call = make_call(entry, 0, m, n, k, alpha, strided(layout, a),
+    const uint32_t flags = conjugation(entry, a.form, WEFT_GEMM_CONJUGATE_A) |
+                           conjugation(entry, b.form, WEFT_GEMM_CONJUGATE_B);
+    const weft_gemm_call call = make_call(entry, flags, m, n, k, alpha, strided(layout, a),
                                           strided(layout, b), beta, strided(layout, c));
     if (rest)
         submit_batch(&call, *rest);
@@ -134,8 +145,26 @@ INLINE void gemv(const entry_point *entry, int layout, int64_t rows, int64_t col
     /* Unlike gemm, the reference does not scale y when there are no terms. */
     if (m == 0 || k == 0 || changes_nothing(k, alpha, beta))
         return;
-    const weft_gemm_call call = make_call(entry, 0, m, 1, k, alpha, strided(layout, a),
+    const uint32_t flags = conjugation(entry, a.form, WEFT_GEMM_CONJUGATE_A);
+    const weft_gemm_call call = make_call(entry, flags, m, 1, k, alpha, strided(layout, a),
                                           as_column(entry, x, k), beta, as_column(entry, y, m));
+    submit(&call);
+}
+
+INLINE void syrk(const entry_point *entry, int layout, int triangle, int64_t n, int64_t k,
+                 number alpha, matrix a, number beta, matrix c) {
+    REQUIRE(0, is_layout(layout));
+    REQUIRE(1, triangle == UPPER || triangle == LOWER);
+    REQUIRE(2, is_form(a.form) && !conjugation(entry, a.form, WEFT_GEMM_CONJUGATE_A));
+    REQUIRE(3, n >= 0);
+    REQUIRE(4, k >= 0);
+    REQUIRE(7, pitch_holds(layout, a, n, k));
+    REQUIRE(10, pitch_holds(layout, c, n, n));
+    if (changes_nothing(k, alpha, beta))
+        return;
+    const uint32_t flags = triangle == UPPER ? WEFT_GEMM_UPPER : WEFT_GEMM_LOWER;
+    const weft_gemm_call call = make_call(entry, flags, n, n, k, alpha, strided(layout, a),
+                                          transposed(strided(layout, a)), beta, strided(layout, c));
     submit(&call);
 }
 

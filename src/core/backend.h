@@ -110,6 +110,8 @@ struct backend {
     weft_status (*adopt)(weft_device *device, void *stream);
     /* Whether its kernels know the integer types. If not, core never shows it one. */
     bool has_integers;
+    /* Likewise for complex types and triangular outputs. */
+    bool has_complex_and_triangles;
 };
 
 /* Built into libweft. */

@@ -136,6 +136,7 @@ static void read_operands(const matmul_call *call, problem *p) {
                         b->format || b->rank == 1 ? -1 : b->rank - 1);
     p->c = output_shaped_operand(call, call->c);
     p->b_format = b->format;
+    p->triangle = NO_TRIANGLE;
 }
 
 static weft_status check_integer_types(const matmul_call *call) {
@@ -157,7 +158,12 @@ static weft_status choose_accumulator(const matmul_call *call, problem *p) {
         p->accumulator = WEFT_S32;
         return check_integer_types(call);
     }
-    p->accumulator = a == WEFT_F64 || b == WEFT_F64 || c == WEFT_F64 ? WEFT_F64 : WEFT_F32;
+    if (!call->may_be_complex && (is_complex(a) || is_complex(b) || is_complex(c)))
+        return fail(WEFT_UNSUPPORTED,
+                    "a is %s, b is %s and c is %s: only weft_gemm takes complex types",
+                    weft_type_name(a), weft_type_name(b), weft_type_name(c));
+    const bool wide = a == WEFT_F64 || b == WEFT_F64 || part_type(c) == WEFT_F64;
+    p->accumulator = wide ? WEFT_F64 : WEFT_F32;
     return WEFT_OK;
 }
 

@@ -8,6 +8,7 @@ typedef struct matmul_call {
     const weft_tensor *a, *b, *c;
     const weft_options *options; /* of today's size */
     bool will_run;               /* otherwise data pointers are not looked at */
+    bool may_be_complex;         /* all three tensors have one type, and the caller sees to it */
 
     /* Found on the way. */
     byte_range c_range;

@@ -30,6 +30,9 @@ weft_device *device_or_cpu(const weft_device *device) {
 }
 
 weft_status check_device_takes(const weft_device *device, weft_type type) {
+    if (is_complex(type))
+        return fail(WEFT_UNSUPPORTED, "%s is a complex type, which only weft_gemm takes",
+                    weft_type_name(type));
     if (is_integer(type) && !device->backend->has_integers)
         return fail(WEFT_UNSUPPORTED, "the device has no kernels for %s or any other integer type",
                     weft_type_name(type));

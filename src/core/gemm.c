@@ -4,6 +4,12 @@
 #include "core/error.h"
 #include "core/settings.h"
 #include "core/shortcut.h"
+#include "core/types.h"
+
+enum {
+    TRIANGLES = WEFT_GEMM_UPPER | WEFT_GEMM_LOWER,
+    KNOWN_FLAGS = WEFT_GEMM_CONJUGATE_A | WEFT_GEMM_CONJUGATE_B | TRIANGLES
+};
 
 static weft_tensor tensor_of(weft_gemm_matrix x, weft_type type, int64_t rows, int64_t columns) {
     return (weft_tensor){.data = x.data,
@@ -11,6 +17,31 @@ static weft_tensor tensor_of(weft_gemm_matrix x, weft_type type, int64_t rows, i
                          .rank = 2,
                          .shape = {rows, columns},
                          .stride = {x.row_stride, x.column_stride}};
+}
+
+static weft_status check_flags(uint32_t flags) {
+    if (flags & ~KNOWN_FLAGS)
+        return fail(WEFT_INVALID, "call.flags has the unknown bits %#x", flags & ~KNOWN_FLAGS);
+    if ((flags & TRIANGLES) == TRIANGLES)
+        return fail(WEFT_INVALID, "call.flags names both triangles: for all of c, name neither");
+    return WEFT_OK;
+}
+
+/* What weft_matmul has no words for. */
+static weft_status add_own_properties(const weft_gemm_call *g, problem *p) {
+    if (!is_complex(g->type) && !(g->flags & TRIANGLES))
+        return WEFT_OK;
+    if (!p->device->backend->has_complex_and_triangles)
+        return fail(WEFT_UNSUPPORTED, "the device has no kernels for %s",
+                    is_complex(g->type) ? "complex types" : "a triangular output");
+    p->triangle = g->flags & WEFT_GEMM_UPPER   ? UPPER_TRIANGLE
+                  : g->flags & WEFT_GEMM_LOWER ? LOWER_TRIANGLE
+                                               : NO_TRIANGLE;
+    p->complex_parts = (complex_parts){.alpha = {p->k ? g->alpha[0] : 1, p->k ? g->alpha[1] : 0},
+                                       .beta = {g->beta[0], g->beta[1]},
+                                       .conjugate_a = g->flags & WEFT_GEMM_CONJUGATE_A,
+                                       .conjugate_b = g->flags & WEFT_GEMM_CONJUGATE_B};
+    return WEFT_OK;
 }
 
 __attribute__((noinline)) static weft_status gemm(const weft_gemm_call *given,
@@ -21,19 +52,23 @@ __attribute__((noinline)) static weft_status gemm(const weft_gemm_call *given,
         return fail(WEFT_INVALID, "call is a null pointer");
     RETURN_IF_FAILED(read_sized("call", given, &g, sizeof g));
     RETURN_IF_FAILED(read_sized("options", given_options, &options, sizeof options));
-    if (g.flags)
-        return fail(WEFT_INVALID, "call.flags has the unknown bits %#x", g.flags);
+    RETURN_IF_FAILED(check_flags(g.flags));
     if (options.op_count)
         return fail(WEFT_INVALID, "options has ops, which only weft_matmul takes");
 
-    const weft_op ops[] = {weft_scale(g.alpha[0]), weft_add_output(g.beta[0])};
+    /* Of complex factors, the ops say only whether a and b are read. */
+    const bool real = !is_complex(g.type), has_terms = g.alpha[0] != 0 || g.alpha[1] != 0;
+    const weft_op ops[] = {weft_scale(real ? g.alpha[0] : has_terms),
+                           weft_add_output(real ? g.beta[0] : 0)};
     options.ops = ops;
     options.op_count = 2;
     const weft_tensor a = tensor_of(g.a, g.type, g.m, g.k), b = tensor_of(g.b, g.type, g.k, g.n);
     const weft_tensor c = tensor_of(g.c, g.type, g.m, g.n);
-    matmul_call call = {.a = &a, .b = &b, .c = &c, .options = &options, .will_run = true};
+    matmul_call call = {
+        .a = &a, .b = &b, .c = &c, .options = &options, .will_run = true, .may_be_complex = true};
     problem p;
     RETURN_IF_FAILED(build_problem(&call, &p));
+    RETURN_IF_FAILED(add_own_properties(&g, &p));
     return choose_and_run(&p, options.kernel);
 }
 

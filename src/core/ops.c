@@ -67,8 +67,8 @@ static weft_status read_op_tensor(const matmul_call *call, problem *p, const cha
     RETURN_IF_FAILED(check_tensor(name, tensor, &range));
     if (tensor->format)
         return fail(WEFT_INVALID, "%s is packed, which only b may be", name);
-    if (is_integer(tensor->type))
-        return fail(WEFT_INVALID, "%s is %s: an op's tensor has a float type", name,
+    if (is_integer(tensor->type) || is_complex(tensor->type))
+        return fail(WEFT_INVALID, "%s is %s: an op's tensor has a real float type", name,
                     weft_type_name(tensor->type));
     if (tensor->type == WEFT_F64 && p->accumulator == WEFT_S32)
         return fail(WEFT_INVALID, "%s is f64, but the ops on integer sums work in f32", name);

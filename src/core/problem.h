@@ -41,6 +41,15 @@ typedef struct cpu_threading {
     void *pool;
 } cpu_threading;
 
+/* The part of the output that is read and written, with its diagonal. */
+typedef enum triangle { NO_TRIANGLE, UPPER_TRIANGLE, LOWER_TRIANGLE } triangle;
+
+/* These factors take the place of the problem's own, which are 1 and 0. */
+typedef struct complex_parts {
+    double alpha[2], beta[2];
+    bool conjugate_a, conjugate_b;
+} complex_parts;
+
 typedef struct problem {
     /* n counts b's columns, both halves of a gate included. k is 0 if a and b must not be read.
      * Back ends never see an empty output. */
@@ -55,6 +64,10 @@ typedef struct problem {
     double alpha, beta;
     int32_t step_count;
     int32_t gate; /* the gate's index among the steps, or NO_GATE */
+
+    /* Only in a single product of one type, with no steps. */
+    triangle triangle;
+    complex_parts complex_parts; /* set only if that type is complex */
 
     bool reproducible;
     bool allow_atomics; /* never together with reproducible */

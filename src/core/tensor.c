@@ -12,8 +12,9 @@ static const int64_t LARGEST_OFFSET = (int64_t)1 << 60;
 
 const char *weft_type_name(weft_type type) {
     static const char *const names[] = {
-        [WEFT_F32] = "f32", [WEFT_F64] = "f64", [WEFT_F16] = "f16", [WEFT_BF16] = "bf16",
-        [WEFT_S8] = "s8",   [WEFT_U8] = "u8",   [WEFT_S32] = "s32"};
+        [WEFT_F32] = "f32",   [WEFT_F64] = "f64", [WEFT_F16] = "f16",
+        [WEFT_BF16] = "bf16", [WEFT_S8] = "s8",   [WEFT_U8] = "u8",
+        [WEFT_S32] = "s32",   [WEFT_C64] = "c64", [WEFT_C128] = "c128"};
     return type_size(type) ? names[type] : NULL;
 }
 
@@ -60,7 +61,7 @@ static weft_status measure_range(const char *name, const weft_tensor *tensor, by
     *range = (byte_range){0, 0};
     if (empty)
         return WEFT_OK;
-    const int64_t limit = LARGEST_OFFSET / (int64_t)sizeof(double);
+    const int64_t limit = LARGEST_OFFSET / type_size(WEFT_C128);
     if (overflow || count > limit || lowest < -limit || highest > limit)
         return fail(WEFT_INVALID, "%s is %s: its sizes, strides or offset overflow", name,
                     shape_of(tensor).text);
@@ -98,7 +99,7 @@ weft_status check_data(const char *name, const weft_tensor *tensor, byte_range r
         return WEFT_OK;
     if (!tensor->data)
         return fail(WEFT_INVALID, "%s is %s but its data is null", name, shape_of(tensor).text);
-    if ((uintptr_t)tensor->data & (uintptr_t)(type_size(tensor->type) - 1))
+    if ((uintptr_t)tensor->data & (uintptr_t)(type_size(part_type(tensor->type)) - 1))
         return fail(WEFT_INVALID, "%s's data is not aligned to its %s elements", name,
                     weft_type_name(tensor->type));
     return WEFT_OK;

@@ -4,6 +4,7 @@
 #include "core/arithmetic.h"
 #include "core/device.h"
 #include "core/error.h"
+#include "cpu/complex.h"
 #include "cpu/driver.h"
 #include "cpu/machine.h"
 #include "cpu/measure.h"
@@ -34,12 +35,20 @@ static const char *bid(const kernel *self, const problem *p, offer *result) {
         return "the reproducible order needs a fused multiply-add";
     if (!own->e->is_best[p->reproducible] && !p->kernel_is_named)
         return "a faster ISA is at hand";
-    return make_schedule(own->e, own->method, p, result);
+    problem form;
+    return make_schedule(own->e, own->method, real_form(p, &form), result);
+}
+
+static weft_status run(const problem *p, const offer *chosen) {
+    problem form;
+    return run_schedule(real_form(p, &form), chosen);
 }
 
 static void describe(const problem *p, const offer *chosen, char *text, size_t capacity) {
     const schedule *s = (const schedule *)&chosen->schedule;
     const tile_family *tiles = tiles_of(s);
+    problem form;
+    p = real_form(p, &form);
     char blocks[128] = "no blocks";
     if (!s->single_call)
         snprintf(blocks, sizeof blocks,
@@ -61,7 +70,7 @@ static weft_status open_cpu(weft_device *device, int32_t index) {
     device->kernel_count = find_engines(&engines) * METHODS;
     for (int32_t i = 0; i < device->kernel_count; i++) {
         cpu_kernel *own = &kernels[i];
-        *own = (cpu_kernel){.entry = {own->name, own, bid, run_schedule, describe},
+        *own = (cpu_kernel){.entry = {own->name, own, bid, run, describe},
                             .e = &engines[i / METHODS],
                             .method = (method)(i % METHODS)};
         snprintf(own->name, sizeof own->name, "%s_%s_%s", own->e->isa_name,
@@ -118,4 +127,5 @@ const backend cpu_backend = {
     .pack = pack_weights,
     .measure_peak = measure_cpu_peak,
     .measure_bandwidth = measure_cpu_bandwidth,
+    .has_complex_and_triangles = true,
 };

@@ -2,12 +2,15 @@
 
 #include "core/arithmetic.h"
 #include "core/error.h"
+#include "cpu/complex.h"
 #include "cpu/copy.h"
 #include "cpu/epilogue.h"
 #include "cpu/parallel.h"
+#include "cpu/reserve.h"
 #include "cpu/schedule.h"
 #include "cpu/scratch.h"
 #include "cpu/tiny.h"
+#include "cpu/triangle.h"
 #include "cpu/weights.h"
 
 typedef struct job {
@@ -36,6 +39,10 @@ static block locate_block(const job *work, int64_t task, int64_t pieces) {
     b.batch = task / across / down / pieces;
     b.rows = min_i64(s->block_m, s->m - b.row);
     b.columns = min_i64(s->block_n, s->n - b.column);
+    if (b.p->triangle) {
+        const region met = block_in_triangle(s, b.p, b.row, b.column);
+        b.row = met.row, b.column = met.column, b.rows = met.rows, b.columns = met.columns;
+    }
     return b;
 }
 
@@ -82,13 +89,18 @@ static void prepare_right(const block *b, view right, int half, int64_t k, int64
     product->b_panel_stride = format ? weight_panel_stride(format) : panel;
     if (s->stage_right && s->method == DOT) {
         const view rows = {b->right_buffer, b->p->accumulator, 1, padded_stride(s, depth)};
-        copy_block(s->e, rows, source, depth, b->columns);
+        if (is_complex(source.type))
+            expand_complex(b->p, rows, k, b->column, depth, b->columns);
+        else
+            copy_block(s->e, rows, source, depth, b->columns);
         source = rows;
     } else if (s->stage_right) {
         const view panels = {b->right_buffer, b->p->accumulator, panel, 1};
         product->b_panel_stride = depth * panel;
         if (format)
             stage_packed_weights(b, right.data, half, k, depth);
+        else if (is_complex(source.type))
+            expand_complex(b->p, panels, k, b->column, depth, b->columns);
         else
             copy_block_to_panels(s->e, panels, depth * panel, source, depth, b->columns);
         source = panels;
@@ -121,11 +133,14 @@ static void finish_rows(const block *b, int64_t row, int64_t rows, int64_t first
         sums.halves[half] = transposed_if(s->swapped, view_from(b->sums[half], first_sum_row, 0));
     const region where = s->swapped ? (region){b->batch, b->column, b->row + row, b->columns, rows}
                                     : (region){b->batch, b->row + row, b->column, rows, b->columns};
-    finish_region(s->e, b->p, where, &sums);
+    if (b->p->triangle)
+        finish_triangle(s, b->p, where, &sums);
+    else
+        finish_region(s->e, b->p, where, &sums);
 }
 
 /* The first run of a task starts the sums, and each later one is added to them. */
-static void multiply_runs(const block *b, block_product product, bool is_first) {
+static void multiply_runs(const block *b, int64_t row, block_product product, bool is_first) {
     const schedule *s = b->s;
     const int64_t size = s->e->element_size, depth = product.k;
     const int64_t b_step = s->method == DOT ? 1 : product.b_stride;
@@ -134,7 +149,10 @@ static void multiply_runs(const block *b, block_product product, bool is_first) 
                                      : make_blend(type, 1, is_first ? 0 : 1);
     for (int64_t done = 0;;) {
         product.k = min_i64(s->run, depth - done);
-        (s->method == DOT ? s->e->routines->dot : s->e->routines->outer)(&product);
+        if (b->p->triangle)
+            multiply_in_triangle(s, b->p, b->row + row, b->column, &product);
+        else
+            (s->method == DOT ? s->e->routines->dot : s->e->routines->outer)(&product);
         if ((done += product.k) == depth)
             return;
         product.a = (const char *)product.a + product.k * size;
@@ -169,14 +187,17 @@ static void sum_half(const block *b, int half) {
             if (s->stage_left) {
                 const view staged = {b->left_buffer, p->accumulator, padded_stride(s, product.k),
                                      1};
-                copy_block(s->e, staged, strip, product.m, product.k);
+                if (is_complex(strip.type))
+                    gather_complex(p, staged, b->row + row, k, product.m, product.k);
+                else
+                    copy_block(s->e, staged, strip, product.m, product.k);
                 strip = staged;
             }
             const int64_t sum_row = b->sums_are_a_strip ? 0 : row;
             product.a = strip.data;
             product.a_stride = strip.row_stride;
             product.c = view_from(b->sums[half], sum_row, 0).data;
-            multiply_runs(b, product, k == first_k);
+            multiply_runs(b, row, product, k == first_k);
             if (needs_finish && k + product.k == end_k)
                 finish_rows(b, row, product.m, sum_row);
         }
@@ -192,7 +213,7 @@ static void sum_nothing(const block *b) {
         for (int half = 0; half < s->halves; half++) {
             product.a = product.b = product.c = view_from(b->sums[half], sum_row, 0).data;
             product.c_stride = b->sums[half].row_stride;
-            multiply_runs(b, product, true);
+            multiply_runs(b, row, product, true);
         }
         finish_rows(b, row, product.m, sum_row);
     }
@@ -202,6 +223,8 @@ static void sum_block(void *argument, int64_t task, int32_t seat) {
     const job *work = argument;
     const schedule *s = work->s;
     block b = locate_block(work, task, s->pieces);
+    if (b.rows == 0)
+        return;
     b.right_buffer = work->seats + seat * seat_bytes(s);
     b.left_buffer = b.right_buffer + s->right_bytes;
     const view own_sums = {b.left_buffer + s->left_bytes, b.p->accumulator, sums_stride(s), 1};
@@ -222,6 +245,8 @@ static void add_pieces(void *argument, int64_t task, int32_t seat) {
     const job *work = argument;
     const schedule *s = work->s;
     block b = locate_block(work, task, 1);
+    if (b.rows == 0)
+        return;
     for (int half = 0; half < s->halves; half++) {
         b.sums[half] = piece_sums(work, &b, 0, half);
         for (int64_t piece = 1; piece < s->pieces; piece++)
@@ -253,6 +278,14 @@ static void run_blocks(const problem *p, const schedule *s, char *scratch, int32
         run_tasks(&p->threading, threads, blocks, add_pieces, &work);
 }
 
+static weft_status run_in_reserve(const problem *p, schedule s) {
+    if (!shrink_schedule(&s, p, RESERVE_BYTES))
+        return fail(WEFT_NO_MEMORY, "there is no memory for scratch");
+    run_blocks(p, &s, take_reserve(), 1);
+    return_reserve();
+    return WEFT_OK;
+}
+
 weft_status run_schedule(const problem *p, const offer *chosen) {
     const schedule *s = (const schedule *)&chosen->schedule;
     if (s->single_call && p->batch.count == 1) {
@@ -267,13 +300,10 @@ weft_status run_schedule(const problem *p, const offer *chosen) {
         const size_t misalignment = -(uintptr_t)p->workspace % CACHE_LINE;
         run_blocks(p, s, (char *)p->workspace + misalignment, s->threads);
     } else {
-        const size_t for_one_thread = (size_t)(s->pieces_bytes + seat_bytes(s));
         char *scratch = take_scratch(chosen->workspace);
-        const int32_t threads = scratch ? s->threads : 1;
-        if (!scratch && !(scratch = take_scratch(for_one_thread)))
-            return fail(WEFT_NO_MEMORY, "there is no memory for %zu bytes of scratch",
-                        for_one_thread);
-        run_blocks(p, s, scratch, threads);
+        if (!scratch)
+            return run_in_reserve(p, *s);
+        run_blocks(p, s, scratch, s->threads);
         return_scratch(scratch);
     }
     return WEFT_OK;

@@ -1,6 +1,7 @@
 #include "cpu/epilogue.h"
 
 #include "core/arithmetic.h"
+#include "cpu/complex.h"
 #include "cpu/copy.h"
 
 /* Each op makes its own pass over a chunk, which stays in L1 with its operand. */
@@ -98,6 +99,10 @@ static void finish_chunk(const chunk *part, const view halves[2], bool scaled) {
 }
 
 void finish_region(const engine *e, const problem *p, region where, const finished_sums *sums) {
+    if (is_complex(p->c.type)) {
+        finish_complex(p, where, sums->halves[0]);
+        return;
+    }
     const view output =
         view_from(matrix_view(&p->c, &p->batch, where.batch), where.row, where.column);
     const bool in_place = output.data == sums->halves[0].data;

@@ -1,6 +1,7 @@
 #include "cpu/schedule.h"
 
 #include "core/arithmetic.h"
+#include "cpu/complex.h"
 #include "cpu/cost.h"
 #include "cpu/parallel.h"
 #include "cpu/tiny.h"
@@ -66,6 +67,8 @@ static const char *place_operands(schedule *s, const problem *p) {
     const view right = geometry_of(s->swapped ? &p->a : &p->b, s->swapped);
     if (format && (s->method != PACKED || s->swapped))
         return "packed weights lie in the panels of the packed method";
+    if (has_complex_operand(p) && (s->swapped || column_step(s) % 2))
+        return "its tiles would part a complex number";
     if (s->method == DIRECT && !has_plain_rows(right, type, s->n))
         return "it needs b's rows or a's columns contiguous, and of its own type";
 
@@ -122,7 +125,7 @@ static void place_sums(schedule *s, const problem *p) {
     const bool one_run = p->k <= s->run && s->pieces == 1;
     s->sums_in_output = has_plain_rows(geometry_of(&p->c, s->swapped), p->accumulator, s->n) &&
                         s->halves == 1 && s->pieces == 1 && (one_run || p->beta == 0) &&
-                        !steps_may_read_output(p);
+                        !p->triangle && !steps_may_read_output(p);
     s->kernel_scales = one_run && (s->sums_in_output || p->beta == 0);
 }
 
@@ -197,6 +200,20 @@ static void size_scratch(schedule *s, const problem *p) {
         s->sums_bytes = round_up(s->halves * sum_rows * sums_stride(s) * size, CACHE_LINE);
 }
 
+bool shrink_schedule(schedule *s, const problem *p, int64_t bytes) {
+    s->threads = 1;
+    while (s->pieces_bytes + seat_bytes(s) > bytes) {
+        if (s->block_n > column_step(s))
+            s->block_n = round_up(s->block_n / 2, column_step(s));
+        else if (s->block_m > tile_rows(s))
+            s->block_m = round_up(s->block_m / 2, tile_rows(s));
+        else
+            return false;
+        size_scratch(s, p);
+    }
+    return true;
+}
+
 static const char *schedule_one_thread(schedule *s, const problem *p, double *cycles) {
     const char *refusal = place_operands(s, p);
     if (refusal)
@@ -258,8 +275,14 @@ const char *make_schedule(const engine *e, method how, const problem *p, offer *
     }
 
     s->threads = threads_for(p, cycles);
-    if (s->threads > 1)
+    if (s->threads > 1 && p->triangle) { /* its blocks differ in work, and even out in pairs */
+        const int32_t threads = s->threads;
+        s->threads *= 2;
         share_among_threads(s, p);
+        s->threads = (int32_t)min_i64(s->threads, threads);
+    } else if (s->threads > 1) {
+        share_among_threads(s, p);
+    }
     size_scratch(s, p);
     const int64_t bytes = s->threads * seat_bytes(s) + s->pieces_bytes;
     result->workspace = bytes ? (size_t)(bytes + CACHE_LINE) : 0;

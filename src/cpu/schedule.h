@@ -48,6 +48,10 @@ _Static_assert(sizeof(schedule) <= sizeof(((offer *)0)->schedule), "an offer hol
 /* Returns why the method cannot run the problem, or NULL. */
 const char *make_schedule(const engine *e, method how, const problem *p, offer *result);
 
+/* Goes over to one thread and blocks that fit this much scratch memory, if any do. The sums keep
+ * their order. */
+bool shrink_schedule(schedule *s, const problem *p, int64_t bytes);
+
 /* The packed format that will be read, if any. */
 static inline const weft_format *format_read(const problem *p) {
     return p->k ? p->b_format : NULL;

@@ -1,0 +1,246 @@
+#include "cpu/complex.h"
+
+#include "core/arithmetic.h"
+#include "cpu/triangle.h"
+
+#define INLINE static inline __attribute__((always_inline))
+
+/* Against fewer rows than this, expanding b takes longer than storing a transposed result. */
+enum { FEW_ROWS = 32 };
+
+static operand transposed(operand x) {
+    const int64_t row_stride = x.row_stride;
+    x.row_stride = x.column_stride;
+    x.column_stride = row_stride;
+    return x;
+}
+
+static void transpose_problem(problem *p) {
+    const operand a = p->a;
+    const int64_t m = p->m;
+    const bool conjugate_a = p->complex_parts.conjugate_a;
+    p->a = transposed(p->b);
+    p->b = transposed(a);
+    p->c = transposed(p->c);
+    p->m = p->n;
+    p->n = m;
+    p->complex_parts.conjugate_a = p->complex_parts.conjugate_b;
+    p->complex_parts.conjugate_b = conjugate_a;
+    p->triangle = mirrored(p->triangle);
+}
+
+/* Turns the problem so that c's rows are contiguous, unless b is the larger operand by far and
+ * could be read in place as a. */
+static void orient(problem *p) {
+    if (p->n == 1 || (p->m > 1 && p->c.column_stride != 1))
+        transpose_problem(p);
+    if (p->m < FEW_ROWS && 2 * p->m <= p->n && p->b.column_stride != 1 &&
+        (p->b.row_stride == 1 || p->m == 1))
+        transpose_problem(p);
+}
+
+/* With real and imaginary parts in alternate columns, or in two rows. */
+static operand as_real(operand x, bool parts_are_rows) {
+    return (operand){.data = x.data,
+                     .offset = 2 * x.offset,
+                     .type = part_type(x.type),
+                     .row_stride = parts_are_rows ? 1 : 2 * x.row_stride,
+                     .column_stride = parts_are_rows ? 2 * x.column_stride : 1};
+}
+
+const problem *real_form(const problem *p, problem *storage) {
+    if (!is_complex(p->c.type))
+        return p;
+    problem *form = memcpy(storage, p, offsetof(problem, steps));
+    /* The imaginary part's terms come in another order once the operands are exchanged. */
+    const bool may_follow_storage = !p->reproducible;
+    if (may_follow_storage)
+        orient(form);
+
+    if (may_follow_storage && form->m == 1 && form->b.column_stride == 1 && !form->triangle) {
+        form->a = as_real(form->a, true);
+        form->b = as_real(form->b, false);
+        form->m = 2;
+        form->n *= 2;
+        return form;
+    }
+    if (form->a.column_stride == 1 || form->k <= 1)
+        form->a = as_real(form->a, false);
+    const complex_parts *parts = &form->complex_parts;
+    if (may_follow_storage && (form->c.column_stride == 1 || form->n == 1) &&
+        parts->alpha[1] == 0 && parts->beta[1] == 0) {
+        form->c = as_real(form->c, false);
+        form->alpha = parts->alpha[0];
+        form->beta = parts->beta[0];
+    }
+    form->n *= 2;
+    form->k *= 2;
+    return form;
+}
+
+static view view_at(const problem *form, const operand *x, int64_t row, int64_t column) {
+    return view_from(matrix_view(x, &form->batch, 0), row, column);
+}
+
+/* Walks along whichever way the source lies closer. */
+INLINE void gather(const int64_t size, view to, view from, int64_t rows, int64_t columns) {
+    const bool down = abs_i64(from.row_stride) < abs_i64(from.column_stride) && rows > 1;
+    const int64_t lines = down ? columns : rows, length = down ? rows : columns;
+    to = transposed_if(down, to);
+    from = transposed_if(down, from);
+    for (int64_t line = 0; line < lines; line++) {
+        char *target = to.data + line * to.row_stride * size;
+        const char *source = from.data + line * from.row_stride * size;
+        for (int64_t i = 0; i < length; i++)
+            memcpy(target + i * to.column_stride * size, source + i * from.column_stride * size,
+                   (size_t)size);
+    }
+}
+
+void gather_complex(const problem *form, view to, int64_t row, int64_t k, int64_t rows,
+                    int64_t depth) {
+    const view from = view_at(form, &form->a, row, k / 2);
+    to.row_stride /= 2;
+    if (from.type == WEFT_C64)
+        gather(2 * sizeof(float), to, from, rows, depth / 2);
+    else
+        gather(2 * sizeof(double), to, from, rows, depth / 2);
+}
+
+/* Both types travel as 16 bytes of integers, where a change of sign raises no flag. */
+typedef uint32_t two_c64 __attribute__((vector_size(16)));
+typedef uint64_t one_c128 __attribute__((vector_size(16)));
+
+static two_c64 sign_bits(weft_type type, bool of_first, bool of_second) {
+    const uint32_t first = (uint32_t)of_first << 31, second = (uint32_t)of_second << 31;
+    return type == WEFT_C64 ? (two_c64){first, second, first, second}
+                            : (two_c64)(one_c128){(uint64_t)first << 32, (uint64_t)second << 32};
+}
+
+/* Each element goes to one line as (re, im) and to the next as (im, re), with these signs. */
+typedef struct expansion {
+    two_c64 straight_signs, crossed_signs;
+    int64_t line_bytes, step_bytes; /* between those two lines; between elements of the source */
+} expansion;
+
+INLINE void expand_bytes(const bool wide, const expansion *how, char *to, const char *from,
+                         const size_t bytes) {
+    two_c64 x = {0};
+    memcpy(&x, from, bytes);
+    const two_c64 crossed =
+        wide ? (two_c64){x[2], x[3], x[0], x[1]} : (two_c64){x[1], x[0], x[3], x[2]};
+    const two_c64 first = x ^ how->straight_signs, second = crossed ^ how->crossed_signs;
+    memcpy(to, &first, bytes);
+    memcpy(to + how->line_bytes, &second, bytes);
+}
+
+INLINE void expand_line(const bool wide, const expansion *how, char *to, const char *from,
+                        int64_t count) {
+    const int64_t size = 2 * (int64_t)(wide ? sizeof(double) : sizeof(float));
+    int64_t i = 0;
+    for (; !wide && how->step_bytes == size && i + 2 <= count; i += 2)
+        expand_bytes(wide, how, to + i * size, from + i * size, sizeof(two_c64));
+    for (; i < count; i++)
+        expand_bytes(wide, how, to + i * size, from + i * how->step_bytes, (size_t)size);
+}
+
+/* Lines are cut into panels. A few are taken at a time, so that each is read in order. */
+INLINE void expand_lines(const bool wide, const expansion how, char *to, view from, int64_t lines,
+                         int64_t length, int64_t panel) {
+    enum { LINES_AT_ONCE = 8 };
+    for (int64_t first = 0; first < lines; first += LINES_AT_ONCE) {
+        const int64_t end = min_i64(first + LINES_AT_ONCE, lines);
+        char *target = to;
+        for (int64_t done = 0; done < length; done += panel, target += 2 * lines * how.line_bytes) {
+            const char *source = from.data + done * how.step_bytes;
+            for (int64_t line = first; line < end; line++)
+                expand_line(wide, &how, target + 2 * line * how.line_bytes,
+                            source + line * from.row_stride * type_size(from.type),
+                            min_i64(panel, length - done));
+        }
+    }
+}
+
+void expand_complex(const problem *form, view to, int64_t k, int64_t column, int64_t depth,
+                    int64_t columns) {
+    const bool a = form->complex_parts.conjugate_a, b = form->complex_parts.conjugate_b;
+    const bool along_k = to.row_stride == 1;
+    const view from = transposed_if(along_k, view_at(form, &form->b, k / 2, column / 2));
+    /* The square is ((re, b im), (-a b im, a re)), with -1 for a conjugated operand, else 1. */
+    const expansion how = {.straight_signs = sign_bits(from.type, false, along_k ? a == b : b),
+                           .crossed_signs = sign_bits(from.type, along_k ? b : a == b, a),
+                           .line_bytes =
+                               (along_k ? to.column_stride : to.row_stride) * type_size(to.type),
+                           .step_bytes = from.column_stride * type_size(from.type)};
+    const int64_t lines = (along_k ? columns : depth) / 2, length = (along_k ? depth : columns) / 2;
+    const int64_t panel = along_k ? length : to.row_stride / 2;
+    if (from.type == WEFT_C64)
+        expand_lines(false, how, to.data, (view){from.data, WEFT_C64, from.row_stride, 0}, lines,
+                     length, panel);
+    else
+        expand_lines(true, how, to.data, (view){from.data, WEFT_C128, from.row_stride, 0}, lines,
+                     length, panel);
+}
+
+typedef struct number {
+    double re, im;
+} number;
+
+INLINE number load(const bool wide, const void *data, int64_t index) {
+    const float *narrow = data;
+    const double *parts = data;
+    return wide ? (number){parts[2 * index], parts[2 * index + 1]}
+                : (number){narrow[2 * index], narrow[2 * index + 1]};
+}
+
+INLINE void store(const bool wide, void *data, int64_t index, number x) {
+    if (wide) {
+        ((double *)data)[2 * index] = x.re;
+        ((double *)data)[2 * index + 1] = x.im;
+    } else {
+        ((float *)data)[2 * index] = (float)x.re;
+        ((float *)data)[2 * index + 1] = (float)x.im;
+    }
+}
+
+/* A real factor must not make NaN of an infinity by way of its zero. */
+INLINE number scaled(number x, bool factor_is_real, number factor) {
+    if (factor_is_real)
+        return (number){factor.re * x.re, factor.re * x.im};
+    return (number){factor.re * x.re - factor.im * x.im, factor.re * x.im + factor.im * x.re};
+}
+
+INLINE void finish_row(const bool wide, const bool split, const complex_parts *parts, view c,
+                       view sums, int64_t count) {
+    const number alpha = {parts->alpha[0], parts->alpha[1]};
+    const number beta = {parts->beta[0], parts->beta[1]};
+    const bool real_alpha = alpha.im == 0, real_beta = beta.im == 0;
+    const bool adds = beta.re != 0 || !real_beta;
+    const double a = parts->conjugate_a ? -1 : 1, b = parts->conjugate_b ? -1 : 1;
+    const char *second_row = view_from(sums, split, 0).data;
+    for (int64_t i = 0; i < count; i++) {
+        number x = load(wide, sums.data, i);
+        if (split) {
+            const number of_imaginary = load(wide, second_row, i);
+            x = (number){x.re - a * b * of_imaginary.im, b * x.im + a * of_imaginary.re};
+        }
+        x = scaled(x, real_alpha, alpha);
+        if (adds) {
+            const number old = scaled(load(wide, c.data, i * c.column_stride), real_beta, beta);
+            x = (number){x.re + old.re, x.im + old.im};
+        }
+        store(wide, c.data, i * c.column_stride, x);
+    }
+}
+
+void finish_complex(const problem *form, region where, view sums) {
+    const bool split = !is_complex(form->b.type);
+    for (int64_t row = 0; row < (split ? 1 : where.rows); row++) {
+        const view c = view_at(form, &form->c, where.row + row, where.column / 2);
+        const view own = view_from(sums, row, 0);
+        if (c.type == WEFT_C64)
+            finish_row(false, split, &form->complex_parts, c, own, where.columns / 2);
+        else
+            finish_row(true, split, &form->complex_parts, c, own, where.columns / 2);
+    }
+}

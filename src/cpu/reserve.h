@@ -1,0 +1,13 @@
+/* Scratch memory of last resort, for when none can be allocated. One call has it at a time. */
+#ifndef WEFT_CPU_RESERVE_H
+#define WEFT_CPU_RESERVE_H
+
+/* Enough for the pieces of k and a tile's rows and columns at the greatest depth. It takes only
+ * addresses until it is first used. */
+enum { RESERVE_BYTES = 3 * 1024 * 1024 };
+
+/* Waits for its turn. Aligned to a cache line. */
+void *take_reserve(void);
+void return_reserve(void);
+
+#endif

@@ -1,0 +1,25 @@
+/* An output of which only one triangle is wanted. Its sums are formed in scratch memory, by whole
+ * tiles but only where those reach the triangle, and then stored up to the diagonal. */
+#ifndef WEFT_CPU_TRIANGLE_H
+#define WEFT_CPU_TRIANGLE_H
+
+#include "cpu/epilogue.h"
+#include "cpu/schedule.h"
+
+/* The same elements, in the transpose. */
+static inline triangle mirrored(triangle part) {
+    return part == UPPER_TRIANGLE ? LOWER_TRIANGLE : part == LOWER_TRIANGLE ? UPPER_TRIANGLE : part;
+}
+
+/* The block of a task, numbered from the corner where blocks are fullest so that threads end on the
+ * slight ones. Rows that miss the triangle are left out, which may be all. */
+region block_in_triangle(const schedule *s, const problem *p, int64_t row, int64_t column);
+
+/* The kernel, on a product whose first sum lies at this row and column. */
+void multiply_in_triangle(const schedule *s, const problem *p, int64_t row, int64_t column,
+                          const block_product *whole);
+
+/* finish_region, on the part of the region that is wanted. */
+void finish_triangle(const schedule *s, const problem *p, region where, const finished_sums *sums);
+
+#endif
