@@ -13,7 +13,7 @@ from racing import RaceError, contestants, machine, paired, shapes
 from racing.contestants import Contestant
 from racing.paired import PEAK, Effort, Result
 from racing.report import Report, refusals
-from racing.worker import Track, Worker
+from racing.worker import PART_TYPES, Track, Worker
 
 ROOT = Path(__file__).resolve().parents[2]
 EPILOG = f"""\
@@ -29,6 +29,7 @@ and for weft:
 examples:
   race.py --peers ~/peers --type f32 --type f64 --chart race.svg
   race.py --peers ~/peers --quick small 100x200x300:nk
+  race.py --peers ~/peers -c weft-blas --type c64 syrk:500x500x90 gemv:1x300x300:nk dot:1x1x999
   race.py bert-up -c weft,gelu -p weft
   race.py layers -p weft,lib=old/libweft.so
   race.py --peers ~/peers --self-race openblas
@@ -49,7 +50,7 @@ def parse_arguments() -> argparse.Namespace:
     add("shapes", nargs="*", metavar="SHAPE", help="SUITE, NAME, SUITE/NAME, a glob, MxNxK[:nk]")
     add("--skip", action="append", default=[], metavar="SHAPE", help="leave these shapes out")
     add("--workload", type=Path, default=ROOT / "bench/workloads/shapes.txt", metavar="FILE")
-    add("--type", action="append", choices=["f32", "f64"], help="repeatable; default: f32")
+    add("--type", action="append", choices=list(PART_TYPES), help="repeatable; default: f32")
     add("-t", "--threads", type=positive, default=1, metavar="N", help="default: 1")
     add("--huge-pages", action="store_true", help="for large operands, as NumPy asks for")
 

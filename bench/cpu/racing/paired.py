@@ -48,6 +48,11 @@ class Result:
     kernels: dict[str, str] = field(default_factory=dict)
     refusals: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def operations(self) -> int:
+        """A complex multiplication and addition take four real ones of each."""
+        return self.shape.operations * (4 if self.number_type.startswith("c") else 1)
+
     def ran(self, label: str) -> bool:
         return label in self.heats[0]
 
@@ -55,7 +60,7 @@ class Result:
         return median(median(heat[label]) for heat in self.heats)
 
     def gflops(self, label: str) -> float:
-        return self.shape.operations / self.seconds(label) / 1e9
+        return self.operations / self.seconds(label) / 1e9
 
     def speedup(self, label: str, over: str) -> float:
         return median(
@@ -81,7 +86,7 @@ def load(worker: Worker, result: Result) -> Callable[[], float] | None:
     """Readies a worker for the result's shape, and returns what takes its turn if it has one."""
     label = worker.contestant.label
     if label == PEAK:
-        return lambda: result.shape.operations / worker.peak(result.number_type)
+        return lambda: result.operations / worker.peak(result.number_type)
     accepted, note = worker.load(result.shape, result.number_type)
     (result.kernels if accepted else result.refusals)[label] = note
     return (lambda: worker.seconds_per_call(SLICE_SECONDS)) if accepted else None

@@ -7,8 +7,11 @@ from pathlib import Path
 
 from . import RaceError
 
-LITERAL = re.compile(r"([1-9]\d*)x([1-9]\d*)x([1-9]\d*)(?::(kn|nk))?")
-LINE = re.compile(r"(\S+)\s+(\S+)\s+([1-9]\d*)\s+([1-9]\d*)\s+([1-9]\d*)\s+(kn|nk)")
+ROUTINE = "(gemv|syrk|dot)"
+LITERAL = re.compile(rf"(?:{ROUTINE}:)?([1-9]\d*)x([1-9]\d*)x([1-9]\d*)(?::(kn|nk))?")
+LINE = re.compile(
+    rf"(\S+)\s+(\S+)\s+([1-9]\d*)\s+([1-9]\d*)\s+([1-9]\d*)\s+(kn|nk)(?:\s+{ROUTINE})?"
+)
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,17 @@ class Shape:
     n: int
     k: int
     b_storage: str  # "kn": K rows of N; "nk": N rows of K
+    routine: str = "gemm"
+
+    def __post_init__(self) -> None:
+        rule, is_kept = {
+            "gemm": ("", True),
+            "gemv": ("M = 1", self.m == 1),
+            "syrk": ("M = N", self.m == self.n),
+            "dot": ("M = N = 1", self.m == self.n == 1),
+        }[self.routine]
+        if not is_kept:
+            raise RaceError(f"{self.label}: {self.routine} needs {rule}")
 
     @property
     def label(self) -> str:
@@ -30,7 +44,7 @@ class Shape:
 
     @property
     def operations(self) -> int:
-        return 2 * self.m * self.n * self.k
+        return (self.m + 1 if self.routine == "syrk" else 2 * self.m) * self.n * self.k
 
     def matches(self, pattern: str) -> bool:
         return any(fnmatchcase(text, pattern) for text in (self.suite, self.name, self.label))
@@ -42,16 +56,18 @@ def read_workload(path: Path) -> list[Shape]:
         if not (text := line.partition("#")[0].strip()):
             continue
         if not (match := LINE.fullmatch(text)):
-            raise RaceError(f"{path}, line {number}: expected SUITE NAME M N K kn|nk")
-        suite, name, m, n, k, b_storage = match.groups()
-        shapes.append(Shape(suite, name, int(m), int(n), int(k), b_storage))
+            raise RaceError(f"{path}, line {number}: expected SUITE NAME M N K kn|nk [ROUTINE]")
+        suite, name, m, n, k, b_storage, routine = match.groups("gemm")
+        shapes.append(Shape(suite, name, int(m), int(n), int(k), b_storage, routine))
     return shapes
 
 
 def find(pattern: str, workload: list[Shape]) -> list[Shape]:
     if match := LITERAL.fullmatch(pattern):
-        m, n, k, b_storage = match.groups("kn")
-        return [Shape("other", pattern, int(m), int(n), int(k), b_storage)]
+        routine, m, n, k, b_storage = match.groups()
+        return [
+            Shape("other", pattern, int(m), int(n), int(k), b_storage or "kn", routine or "gemm")
+        ]
     if found := [shape for shape in workload if shape.matches(pattern)]:
         return found
     raise RaceError(f"'{pattern}' is no suite or shape of the workload, nor MxNxK[:kn|:nk]")

@@ -10,6 +10,8 @@ from . import RaceError
 from .contestants import Contestant
 from .shapes import Shape
 
+PART_TYPES = {"f32": "f32", "f64": "f64", "c64": "f32", "c128": "f64"}
+
 
 @dataclass(frozen=True)
 class Track:
@@ -41,13 +43,14 @@ class Worker:
     def load(self, shape: Shape, number_type: str) -> tuple[bool, str]:
         """Whether the library runs this shape, and with which kernel or why not."""
         self.doing = f"{number_type} {shape.sizes}"
-        return self._ask(f"load {number_type} {shape.m} {shape.n} {shape.k} {shape.b_storage}")
+        sizes = f"{shape.m} {shape.n} {shape.k} {shape.b_storage}"
+        return self._ask(f"load {number_type} {sizes} {shape.routine}")
 
     def seconds_per_call(self, slice_seconds: float) -> float:
         return float(self._ask(f"time {slice_seconds}")[1])
 
     def peak(self, number_type: str) -> float:
-        return float(self._ask(f"peak {number_type}")[1])
+        return float(self._ask(f"peak {PART_TYPES[number_type]}")[1])
 
     def _ask(self, request: str) -> tuple[bool, str]:
         assert self.process.stdin

@@ -47,6 +47,21 @@ class Race(unittest.TestCase):
             self.assertEqual(rounds, [[2] * 5] * 2)
             self.assertRegex(result["kernels"]["weft,kernel=generic"], "^generic")
 
+    def test_other_routines_and_types_run(self):
+        sizes = ["5x7x9", "gemv:1x7x9", "syrk:7x7x9", "dot:1x1x9"]
+        types = [f"--type={name}" for name in ("f32", "f64", "c64", "c128")]
+        both_ways = sizes + [f"{each}:nk" for each in sizes]
+        run = race(*both_ways, *types, "--sets=1", "--rounds=1", "-c", "weft-blas", "-p", "weft")
+        self.assertEqual((run.returncode, run.stderr), (0, ""))
+        for name in (
+            "cblas_zgemm",
+            "cblas_sgemv",
+            "cblas_csyrk",
+            "cblas_zdotu_sub",
+            "weft sat out",
+        ):
+            self.assertIn(name, run.stdout)
+
     def test_a_wrong_result_stops_the_race(self):
         for fault, message in {
             "drops-a-term": "wrong result",

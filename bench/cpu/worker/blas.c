@@ -1,9 +1,8 @@
 /* Any BLAS with 32-bit integers: through its CBLAS names, or else its Fortran ones. */
 #include "library.h"
+#include "routines.h"
 
 #include <stdio.h>
-
-enum { ROW_MAJOR = 101, NO_TRANSPOSE = 111, TRANSPOSE = 112 };
 
 typedef void fortran_gemm(const char *transpose_a, const char *transpose_b, const int *m,
                           const int *n, const int *k, const void *alpha, const void *a,
@@ -44,6 +43,8 @@ static void open_blas(char version[NOTE_CAPACITY]) {
 }
 
 static bool prepare(const product *p, char note[NOTE_CAPACITY]) {
+    if (!is_real_gemm(p))
+        return prepare_routine(p, note);
     if (p->f64)
         snprintf(note, NOTE_CAPACITY, "%s", cblas_dgemm ? "cblas_dgemm" : "dgemm_");
     else
@@ -63,7 +64,9 @@ static void multiply_fortran(const product *p, int64_t times, fortran_gemm *gemm
 static void multiply(const product *p, int64_t times) {
     const int m = (int)p->m, n = (int)p->n, k = (int)p->k, ldb = (int)product_b_pitch(p);
     const int b_form = p->b_transposed ? TRANSPOSE : NO_TRANSPOSE;
-    if (p->f64 && cblas_dgemm) {
+    if (!is_real_gemm(p)) {
+        call_routine(p, times);
+    } else if (p->f64 && cblas_dgemm) {
         while (times--)
             cblas_dgemm(ROW_MAJOR, NO_TRANSPOSE, b_form, m, n, k, 1, p->a, k, p->b, ldb, 0, p->c,
                         n);

@@ -2,9 +2,9 @@
  *
  * It says "ok VERSION", then answers each line of its input with one line:
  *
- *     load f32|f64 M N K kn|nk    ok KERNEL, or skip REASON
- *     time SECONDS                ok SECONDS_PER_CALL
- *     peak f32|f64                ok OPERATIONS_PER_SECOND
+ *     load TYPE M N K kn|nk ROUTINE    ok KERNEL, or skip REASON
+ *     time SECONDS                     ok SECONDS_PER_CALL
+ *     peak f32|f64                     ok OPERATIONS_PER_SECOND
  *
  * After anything goes wrong, a wrong result included, it says "fail REASON" and exits. */
 #include "library.h"
@@ -79,20 +79,34 @@ static int64_t next_size(void) {
     return size;
 }
 
+static routine next_routine(void) {
+    const char *word = next_word();
+    for (routine each = GEMM; each < ROUTINES; each++)
+        if (strcmp(word, routine_name(each)) == 0)
+            return each;
+    fail("there is no routine named %s", word);
+}
+
 static void load(void) {
     if (prepared && library->release)
         library->release();
     product_free(&current);
-    current.f64 = next_word_is("f64");
+    const char *type = next_word();
+    current.f64 = strcmp(type, "f64") == 0 || strcmp(type, "c128") == 0;
+    current.is_complex = type[0] == 'c';
     current.m = next_size();
     current.n = next_size();
     current.k = next_size();
     current.b_transposed = next_word_is("nk");
+    current.routine = next_routine();
     if (!product_create(&current))
         fail("the operands do not fit in memory");
 
     char note[NOTE_CAPACITY] = "";
-    prepared = library->prepare(&current, note);
+    const bool can_call = is_real_gemm(&current) || library == &blas_interface;
+    if (!can_call)
+        snprintf(note, sizeof note, "it is raced on real gemm only");
+    prepared = can_call && library->prepare(&current, note);
     if (prepared) {
         /* The first call starts threads, generates code and touches buffers: it never counts. */
         const double start = now();

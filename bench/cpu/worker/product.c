@@ -24,6 +24,10 @@ static int64_t random_below(uint64_t *state, int64_t limit) {
     return (int64_t)(next_random(state) >> 33) % limit;
 }
 
+static int parts(const product *p) {
+    return p->is_complex ? 2 : 1;
+}
+
 static double get(const product *p, const void *array, int64_t index) {
     return p->f64 ? ((const double *)array)[index] : ((const float *)array)[index];
 }
@@ -36,7 +40,7 @@ static void set(const product *p, void *array, int64_t index, double value) {
 }
 
 static void *allocate(const product *p, int64_t count) {
-    const size_t bytes = (size_t)count * (p->f64 ? sizeof(double) : sizeof(float));
+    const size_t bytes = (size_t)(count * parts(p)) * (p->f64 ? sizeof(double) : sizeof(float));
     const bool huge = p->huge_pages && bytes >= HUGE_PAGE;
     void *array = NULL;
     if (posix_memalign(&array, huge ? HUGE_PAGE : CACHE_LINE, bytes))
@@ -49,35 +53,56 @@ static void *allocate(const product *p, int64_t count) {
 static void fill_uniform(const product *p, void *array, int64_t count, double limit,
                          uint64_t seed) {
     const double scale = limit * 0x1p-63;
-    for (int64_t i = 0; i < count; i++)
+    for (int64_t i = 0; i < count * parts(p); i++)
         set(p, array, i, (double)(int64_t)next_random(&seed) * scale);
 }
 
-static sample reference(const product *p, int64_t row, int64_t column) {
+static int64_t b_index(const product *p, int64_t k, int64_t column) {
+    return parts(p) * (p->b_transposed ? column * p->k + k : k * p->n + column);
+}
+
+static double a_part(const product *p, int64_t row, int64_t k, int part) {
+    return p->routine == SYRK ? get(p, p->b, b_index(p, k, row) + part)
+                              : get(p, p->a, parts(p) * (row * p->k + k) + part);
+}
+
+/* `part` is 1 for an imaginary part. */
+static sample reference(const product *p, int64_t row, int64_t column, int part) {
+    if (p->routine == SYRK && row > column) {
+        const int64_t lower_row = row;
+        row = column;
+        column = lower_row;
+    }
     long double sum = p->bias_gelu ? get(p, p->bias, column) : 0;
     long double magnitude = fabsl(sum);
     for (int64_t i = 0; i < p->k; i++) {
-        const int64_t b_index = p->b_transposed ? column * p->k + i : i * p->n + column;
-        const long double term = (long double)get(p, p->a, row * p->k + i) * get(p, p->b, b_index);
-        sum += term;
-        magnitude += fabsl(term);
+        for (int of_a = 0; of_a < parts(p); of_a++) {
+            const int of_b = of_a ^ part;
+            const long double term =
+                (long double)a_part(p, row, i, of_a) * get(p, p->b, b_index(p, i, column) + of_b);
+            sum += of_a && of_b ? -term : term;
+            magnitude += fabsl(term);
+        }
     }
     if (p->bias_gelu)
         sum *= erfcl(-sum / sqrtl(2)) / 2;
+    /* On syrk's diagonal the terms are squares, and their errors add up like a random walk. */
+    const double epsilons =
+        tolerated_epsilons + (p->routine == SYRK && row == column ? sqrt((double)p->k) : 0);
     const double epsilon = p->f64 ? DBL_EPSILON : FLT_EPSILON;
-    return (sample){row * p->n + column, (double)sum,
-                    tolerated_epsilons * epsilon * (double)magnitude};
+    return (sample){(row * p->n + column) * parts(p) + part, (double)sum,
+                    epsilons * epsilon * (double)magnitude};
 }
 
 /* Edge tiles are where kernels go wrong, so the last row and column get a fixed share. */
 static void choose_samples(product *p) {
     uint64_t seed = 4;
-    p->samples[0] = reference(p, 0, 0);
-    p->samples[1] = reference(p, p->m - 1, p->n - 1);
+    p->samples[0] = reference(p, 0, 0, 0);
+    p->samples[1] = reference(p, p->m - 1, p->n - 1, parts(p) - 1);
     for (int i = 2; i < SAMPLE_COUNT; i++) {
         const int64_t row = i % 8 == 0 ? p->m - 1 : random_below(&seed, p->m);
         const int64_t column = i % 8 == 1 ? p->n - 1 : random_below(&seed, p->n);
-        p->samples[i] = reference(p, row, column);
+        p->samples[i] = reference(p, row, column, i / 8 % parts(p));
     }
 }
 
@@ -92,7 +117,7 @@ bool product_create(product *p) {
     fill_uniform(p, p->a, p->m * p->k, 3 / sqrt((double)p->k), 1);
     fill_uniform(p, p->b, p->k * p->n, 1, 2);
     fill_uniform(p, p->bias, p->n, 1, 3);
-    for (int64_t i = 0; i < p->m * p->n; i++)
+    for (int64_t i = 0; i < p->m * p->n * parts(p); i++)
         set(p, p->c, i, NAN);
     choose_samples(p);
     return true;
@@ -116,7 +141,7 @@ const char *product_check_samples(const product *p) {
         const double found = get(p, p->c, s->index);
         if (!(fabs(found - s->value) <= s->tolerance)) {
             snprintf(complaint, sizeof complaint, "c[%" PRId64 ", %" PRId64 "] is %.17g, not %.17g",
-                     s->index / p->n, s->index % p->n, found, s->value);
+                     s->index / parts(p) / p->n, s->index / parts(p) % p->n, found, s->value);
             return complaint;
         }
     }
@@ -125,7 +150,9 @@ const char *product_check_samples(const product *p) {
 
 const char *product_check_all_written(const product *p) {
     for (int64_t i = 0; i < p->m * p->n; i++) {
-        if (!isfinite(get(p, p->c, i))) {
+        const bool is_wanted = p->routine != SYRK || i % p->n >= i / p->n;
+        if (is_wanted &&
+            !isfinite(get(p, p->c, i * parts(p)) + get(p, p->c, (i + 1) * parts(p) - 1))) {
             snprintf(complaint, sizeof complaint,
                      "c[%" PRId64 ", %" PRId64 "] is unwritten or not finite", i / p->n, i % p->n);
             return complaint;

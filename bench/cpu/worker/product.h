@@ -7,15 +7,19 @@
 
 enum { SAMPLE_COUNT = 64 };
 
+/* gemv has M = 1, and dot also N = 1. For syrk, a is b's transpose and c an upper triangle. */
+typedef enum routine { GEMM, GEMV, SYRK, DOT, ROUTINES } routine;
+
 typedef struct sample {
-    int64_t index; /* into c */
+    int64_t index; /* into c, where each part of a complex number counts */
     double value, tolerance;
 } sample;
 
 /* c = a @ b, or gelu(a @ b + bias), all row-major and dense. */
 typedef struct product {
     int64_t m, n, k;
-    bool f64;
+    routine routine;
+    bool f64, is_complex;
     bool b_transposed; /* b is stored as N rows of K */
     bool bias_gelu;
     bool huge_pages;
@@ -32,6 +36,15 @@ void product_spoil(const product *p);
 /* These return what is wrong with c, or NULL. */
 const char *product_check_samples(const product *p);
 const char *product_check_all_written(const product *p);
+
+static inline const char *routine_name(routine which) {
+    static const char *const names[ROUTINES] = {"gemm", "gemv", "syrk", "dot"};
+    return names[which];
+}
+
+static inline bool is_real_gemm(const product *p) {
+    return p->routine == GEMM && !p->is_complex;
+}
 
 static inline int64_t product_b_pitch(const product *p) {
     return p->b_transposed ? p->k : p->n;
