@@ -30,7 +30,7 @@ typedef enum option_id {
     SECONDS
 } option_id;
 
-enum { SIZED = BENCH | EXPLAIN, PRODUCTS = MATMUL | SIZED, ALL = PRODUCTS | INFO };
+enum { SIZED = BENCH | EXPLAIN, PRODUCTS = MATMUL | SIZED, ALL = PRODUCTS | INFO | RUN };
 
 #define ACTIVATION_NAMES "relu, gelu, gelu_tanh, silu, sigmoid, tanh, swiglu or geglu"
 #define TYPE_NAMES "f32, f64, f16 or bf16"
@@ -183,8 +183,9 @@ bool parse_arguments(const command *chosen, int argc, char **argv, arguments *gi
         if (entry->commands & chosen->id)
             *next++ = (struct option){entry->name, entry->value ? required_argument : no_argument,
                                       NULL, (int)entry->id};
-    /* "-" keeps the words in order, and ":" leaves the complaining to us. */
-    const char *letters = chosen->id == MATMUL ? "-:ho:" : "-:h";
+    /* "-" keeps the words in order, "+" stops at the first that is no option, and ":" leaves the
+     * complaining to us. */
+    const char *letters = chosen->id == MATMUL ? "-:ho:" : chosen->id == RUN ? "+:h" : "-:h";
 
     *given = (arguments){.type = WEFT_F32, .batch = 1, .seconds = 0.5};
     int count = 0;
@@ -201,6 +202,10 @@ bool parse_arguments(const command *chosen, int argc, char **argv, arguments *gi
     }
     if (given->help)
         return true;
+    if (chosen->id == RUN) {
+        given->program = argv + optind;
+        return optind < argc || COMPLAIN("run needs %s", chosen->synopsis);
+    }
     while (optind < argc) /* after "--" */
         if (!add_operand(chosen, argv[optind++], &count, given))
             return false;
@@ -210,8 +215,9 @@ bool parse_arguments(const command *chosen, int argc, char **argv, arguments *gi
 }
 
 void print_command_help(const command *chosen) {
-    printf("usage: weft %s %s%s[OPTION...]\n\n%s.\n\n", chosen->name, chosen->synopsis,
-           *chosen->synopsis ? " " : "", chosen->summary);
+    printf("usage: weft %s %s%s%s\n\n%s.\n\n", chosen->name, chosen->synopsis,
+           *chosen->synopsis && chosen->id != RUN ? " " : "",
+           chosen->id == RUN ? "" : "[OPTION...]", chosen->summary);
     for (const struct option_entry *entry = table; entry < table + OPTION_COUNT; entry++) {
         if (!(entry->commands & chosen->id))
             continue;

@@ -11,6 +11,7 @@ enum { MAX_OPERANDS = 3 };
 typedef struct arguments {
     const char *operands[MAX_OPERANDS];
     int64_t sizes[MAX_OPERANDS]; /* the operands, for commands that take M N K */
+    char *const *program;        /* for run: its name and arguments, and then NULL */
     const char *output, *bias_path;
     const char *device, *kernel;
     const char *activation_name;
@@ -22,7 +23,7 @@ typedef struct arguments {
     bool transpose_a, transpose_b, bias, packed, reproducible, check, help;
 } arguments;
 
-typedef enum command_id { MATMUL = 1, BENCH = 2, EXPLAIN = 4, INFO = 8 } command_id;
+typedef enum command_id { MATMUL = 1, BENCH = 2, EXPLAIN = 4, INFO = 8, RUN = 16 } command_id;
 
 typedef struct command {
     command_id id;

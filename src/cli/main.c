@@ -12,6 +12,7 @@ static const command commands[] = {
     {BENCH, 3, "bench", "M N K", "Time an M x K by K x N product", run_bench},
     {EXPLAIN, 3, "explain", "M N K", "Show which kernel would run, and why", run_explain},
     {INFO, 0, "info", "", "List the devices and their kernels", run_info},
+    {RUN, 0, "run", "-- PROGRAM [ARG...]", "Run a program with weft as its BLAS", run_program},
 };
 
 enum { COMMAND_COUNT = sizeof commands / sizeof *commands };
