@@ -7,7 +7,7 @@ from pathlib import Path
 
 from . import RaceError
 
-ROUTINE = "(gemv|syrk|dot)"
+ROUTINE = "(gemv|syrk|dot|lu|qr)"
 LITERAL = re.compile(rf"(?:{ROUTINE}:)?([1-9]\d*)x([1-9]\d*)x([1-9]\d*)(?::(kn|nk))?")
 LINE = re.compile(
     rf"(\S+)\s+(\S+)\s+([1-9]\d*)\s+([1-9]\d*)\s+([1-9]\d*)\s+(kn|nk)(?:\s+{ROUTINE})?"
@@ -30,7 +30,7 @@ class Shape:
             "gemv": ("M = 1", self.m == 1),
             "syrk": ("M = N", self.m == self.n),
             "dot": ("M = N = 1", self.m == self.n == 1),
-        }[self.routine]
+        }.get(self.routine, ("M = N = K", self.m == self.n == self.k))
         if not is_kept:
             raise RaceError(f"{self.label}: {self.routine} needs {rule}")
 
@@ -44,7 +44,8 @@ class Shape:
 
     @property
     def operations(self) -> int:
-        return (self.m + 1 if self.routine == "syrk" else 2 * self.m) * self.n * self.k
+        share = {"syrk": 1 / 2, "lu": 1 / 3, "qr": 2 / 3}.get(self.routine, 1)
+        return round(2 * self.m * self.n * self.k * share)
 
     def matches(self, pattern: str) -> bool:
         return any(fnmatchcase(text, pattern) for text in (self.suite, self.name, self.label))

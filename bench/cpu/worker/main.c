@@ -7,6 +7,7 @@
  *     peak f32|f64                     ok OPERATIONS_PER_SECOND
  *
  * After anything goes wrong, a wrong result included, it says "fail REASON" and exits. */
+#include "factor.h"
 #include "library.h"
 
 #include <signal.h>
@@ -53,6 +54,10 @@ void fail(const char *format, ...) {
 static void insist(const char *complaint) {
     if (complaint)
         fail("wrong result: %s", complaint);
+}
+
+static void check_samples(void) {
+    insist(is_factorisation(&current) ? check_factors(&current) : product_check_samples(&current));
 }
 
 static double now(void) {
@@ -114,7 +119,7 @@ static void load(void) {
         seconds_per_call = now() - start;
         calls_per_batch = 1;
         insist(product_check_all_written(&current));
-        insist(product_check_samples(&current));
+        check_samples();
     }
     reply(prepared ? "ok" : "skip", note);
 }
@@ -140,7 +145,7 @@ static void time_slice(double seconds) {
     } while (end - start < seconds);
     seconds_per_call = (end - start) / (double)calls;
 
-    insist(product_check_samples(&current));
+    check_samples();
     reply_number(seconds_per_call);
 }
 

@@ -7,8 +7,9 @@
 
 enum { SAMPLE_COUNT = 64 };
 
-/* gemv has M = 1, and dot also N = 1. For syrk, a is b's transpose and c an upper triangle. */
-typedef enum routine { GEMM, GEMV, SYRK, DOT, ROUTINES } routine;
+/* gemv has M = 1, and dot also N = 1. For syrk, a is b's transpose and c an upper triangle. LU and
+ * QR leave the factors of a square b in c. */
+typedef enum routine { GEMM, GEMV, SYRK, DOT, LU, QR, ROUTINES } routine;
 
 typedef struct sample {
     int64_t index; /* into c, where each part of a complex number counts */
@@ -38,12 +39,16 @@ const char *product_check_samples(const product *p);
 const char *product_check_all_written(const product *p);
 
 static inline const char *routine_name(routine which) {
-    static const char *const names[ROUTINES] = {"gemm", "gemv", "syrk", "dot"};
+    static const char *const names[ROUTINES] = {"gemm", "gemv", "syrk", "dot", "lu", "qr"};
     return names[which];
 }
 
 static inline bool is_real_gemm(const product *p) {
     return p->routine == GEMM && !p->is_complex;
+}
+
+static inline bool is_factorisation(const product *p) {
+    return p->routine == LU || p->routine == QR;
 }
 
 static inline int64_t product_b_pitch(const product *p) {

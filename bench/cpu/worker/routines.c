@@ -1,5 +1,7 @@
 #include "routines.h"
 
+#include "factor.h"
+
 #include <stdio.h>
 
 /* Real factors are passed by value, and complex ones by address. */
@@ -19,6 +21,8 @@ static const void *one, *zero;
 bool prepare_routine(const product *p, char note[NOTE_CAPACITY]) {
     static const float narrow[] = {1, 0, 0};
     static const double wide[] = {1, 0, 0};
+    if (is_factorisation(p))
+        return prepare_factorisation(p, note);
     one = p->f64 ? (const void *)wide : narrow;
     zero = p->f64 ? (const void *)(wide + 1) : narrow + 1;
     char name[32];
@@ -70,7 +74,8 @@ static void dot(const product *p) {
 }
 
 void call_routine(const product *p, int64_t times) {
-    static void (*const calls[ROUTINES])(const product *) = {gemm, gemv, syrk, dot};
+    static void (*const calls[ROUTINES])(const product *) = {gemm, gemv,      syrk,
+                                                             dot,  factorise, factorise};
     while (times--)
         calls[p->routine](p);
 }

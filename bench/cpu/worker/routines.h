@@ -1,4 +1,4 @@
-/* CBLAS beyond real gemm: complex types, gemv, syrk and dot. */
+/* CBLAS beyond real gemm: complex types, gemv, syrk and dot; and LAPACK's LU and QR. */
 #ifndef WEFT_BENCH_ROUTINES_H
 #define WEFT_BENCH_ROUTINES_H
 
