@@ -8,11 +8,18 @@
 
 enum { VECTOR_REGISTERS = 32 };
 
-/* Volatile, so that the compiler keeps the order of FMAs and loads as written. */
+/* The FMAs are volatile, so that they and the loads stay in the order written. Clang would still
+ * pair up loads across them, which "memory" forbids; GCC does not, and with it would spill. */
+#ifdef __clang__
+#define KEEP_LOADS_APART "memory"
+#else
+#define KEEP_LOADS_APART
+#endif
 #define FMLA_BY_LANE(lane)                                                                         \
     __asm__ volatile(BY_TYPE("fmla %0.4s, %1.4s, %2.s[", "fmla %0.2d, %1.2d, %2.d[") #lane "]"     \
                      : "+w"(sum)                                                                   \
-                     : "w"(x), "w"(y))
+                     : "w"(x), "w"(y)                                                              \
+                     : KEEP_LOADS_APART)
 
 /* sum + x * y[lane] */
 INLINE vec accumulate_by_lane(vec x, vec y, const int lane, vec sum) {
@@ -35,80 +42,102 @@ INLINE int queue_length(const outer_shape tile) {
     return tile.width == 3 ? 3 : spare < 4 ? 2 : 4;
 }
 
-/* Loads the vector that a round uses in turn `turn`, and leaves `row` at the next one's row. */
-INLINE vec load_in_turn(const real **row, int64_t stride, const int turn, const outer_shape tile) {
-    const vec loaded = load_columns(*row, turn % tile.width, tile);
-    if ((turn + 1) % tile.width == 0 && turn + 1 < OUTER_UNROLL * tile.width)
-        *row += stride;
-    return loaded;
-}
-
-/* `rounds` times OUTER_UNROLL terms, at least once. It leaves the cursor at the next term. */
-INLINE void outer_rounds(outer_sums sums, const outer_shape tile, row_cursor *a, const real *b,
-                         int64_t b_stride, int64_t rounds) {
-    const int turns = OUTER_UNROLL * tile.width, queued = queue_length(tile);
-    const real *b_row = b;
+/* Row i of a is at a_rows[i] + a_offset, so that one addition moves them all. */
+typedef struct term_stream {
+    const char *a_rows[MAX_TILE_ROWS];
+    int64_t a_offset; /* in bytes */
+    const real *b_row;
+    int64_t b_stride;
     vec a_terms[MAX_TILE_ROWS], b_queue[MAX_TILE_WIDTH];
-    UNROLL
-    for (int i = 0; i < tile.rows; i++) {
-        a_terms[i] = vec_load(row_at(a, i));
-    }
-    UNROLL
-    for (int turn = 0; turn < queued; turn++) {
-        b_queue[turn] = load_in_turn(&b_row, b_stride, turn, tile);
-    }
-    do {
-        /* The last round has nothing to load ahead, and loads its own terms again. */
-        int64_t onward = rounds > 1 ? OUTER_UNROLL : 0;
-        __asm__("" : "+r"(onward)); /* or the compiler makes a second copy of the loop */
-        b += onward * b_stride;
-        __asm__ volatile("" : "+r"(b)); /* or the multiplication sinks to where a load awaits it */
-        UNROLL
-        for (int turn = 0; turn < turns; turn++) {
-            const int k = turn / tile.width, j = turn % tile.width;
-            if (turn == turns - 1)
-                advance_rows(a, tile.rows, onward);
-            UNROLL
-            for (int i = 0; i < tile.rows; i++) {
-                sums[i][j] =
-                    accumulate_by_lane(b_queue[turn % queued], a_terms[i], k % LANES, sums[i][j]);
-                if ((turn + 1) % (LANES * tile.width) == 0)
-                    a_terms[i] = vec_load(row_at(a, i) + (k + 1) % OUTER_UNROLL);
-            }
-            if (turn + queued == turns)
-                b_row = b;
-            b_queue[turn % queued] = load_in_turn(&b_row, b_stride, (turn + queued) % turns, tile);
-        }
-    } while (--rounds);
-    advance_rows(a, tile.rows, OUTER_UNROLL);
+} term_stream;
+
+INLINE const real *next_of_a(const term_stream *s, const int row) {
+    return (const real *)(s->a_rows[row] + s->a_offset);
 }
 
-INLINE void outer_single_term(outer_sums sums, const outer_shape tile, const row_cursor *a,
-                              const real *b) {
-    vec a_terms[MAX_TILE_ROWS];
+INLINE void skip_in_a(term_stream *s, int64_t terms) {
+    s->a_offset += terms * (int64_t)sizeof(real);
+    OPAQUE(s->a_offset); /* or the compiler moves a pointer for each row */
+}
+
+/* b's vectors are used in turn, row after row. This queues the one for a given turn. */
+INLINE void queue_from_b(term_stream *s, const int turn, const outer_shape tile) {
+    s->b_queue[turn % queue_length(tile)] = load_columns(s->b_row, turn % tile.width, tile);
+    if ((turn + 1) % tile.width == 0)
+        s->b_row = stepped(s->b_row, s->b_stride);
+}
+
+/* OUTER_UNROLL terms, of which the first are already in registers. */
+INLINE void outer_round(outer_sums sums, const outer_shape tile, term_stream *s,
+                        const bool is_last) {
+    const int turns = OUTER_UNROLL * tile.width, queued = queue_length(tile);
+    UNROLL
+    for (int turn = 0; turn < turns; turn++) {
+        const int lane = turn / tile.width % LANES, j = turn % tile.width;
+        const bool a_is_spent = lane == LANES - 1 && j == tile.width - 1;
+        if (lane == 0 && j == 0)
+            skip_in_a(s, LANES);
+        UNROLL
+        for (int i = 0; i < tile.rows; i++) {
+            sums[i][j] =
+                accumulate_by_lane(s->b_queue[turn % queued], s->a_terms[i], lane, sums[i][j]);
+            if (a_is_spent && !(is_last && turn == turns - 1))
+                s->a_terms[i] = vec_load(next_of_a(s, i));
+        }
+        if (!is_last || turn + queued < turns)
+            queue_from_b(s, turn + queued, tile);
+    }
+}
+
+INLINE void outer_rounds(outer_sums sums, const outer_shape tile, term_stream *s, int64_t rounds) {
     UNROLL
     for (int i = 0; i < tile.rows; i++) {
-        a_terms[i] = vec_splat(*row_at(a, i));
+        s->a_terms[i] = vec_load(next_of_a(s, i));
+    }
+    UNROLL
+    for (int turn = 0; turn < queue_length(tile); turn++) {
+        queue_from_b(s, turn, tile);
+    }
+    while (--rounds)
+        outer_round(sums, tile, s, false);
+    outer_round(sums, tile, s, true);
+}
+
+INLINE void outer_single_term(outer_sums sums, const outer_shape tile, term_stream *s) {
+    UNROLL
+    for (int i = 0; i < tile.rows; i++) {
+        s->a_terms[i] = vec_splat(*next_of_a(s, i));
     }
     UNROLL
     for (int j = 0; j < tile.width; j++) {
-        const vec b_vector = load_columns(b, j, tile);
+        const vec b_vector = load_columns(s->b_row, j, tile);
         UNROLL
         for (int i = 0; i < tile.rows; i++) {
-            sums[i][j] = accumulate_by_lane(b_vector, a_terms[i], 0, sums[i][j]);
+            sums[i][j] = accumulate_by_lane(b_vector, s->a_terms[i], 0, sums[i][j]);
         }
     }
+    skip_in_a(s, 1);
+    s->b_row = stepped(s->b_row, s->b_stride);
 }
 
 INLINE void outer_terms(outer_sums sums, const outer_shape tile, const block_product *block,
                         const real *a_rows, const real *b) {
-    row_cursor a = start_rows(a_rows, block->a_stride, tile.rows);
-    if (block->k >= OUTER_UNROLL)
-        outer_rounds(sums, tile, &a, b, block->b_stride, block->k / OUTER_UNROLL);
-    for (int64_t k = round_down(block->k, OUTER_UNROLL); k < block->k; k++) {
-        outer_single_term(sums, tile, &a, b + k * block->b_stride);
-        advance_rows(&a, tile.rows, 1);
+    term_stream s;
+    s.a_offset = 0;
+    s.b_row = b;
+    s.b_stride = block->b_stride;
+    UNROLL
+    for (int i = 0; i < tile.rows; i++) {
+        s.a_rows[i] = (const char *)(a_rows + i * block->a_stride);
+        OPAQUE(s.a_rows[i]); /* or the compiler works it out again for each load */
     }
+    /* A wide tile with a ragged edge has too few registers to spare for rounds. */
+    const int64_t rounds = tile.tail && tile.width > 2 ? 0 : block->k / OUTER_UNROLL;
+    int64_t left = block->k - rounds * OUTER_UNROLL;
+    if (rounds)
+        outer_rounds(sums, tile, &s, rounds);
+    for (; left > 0; left--)
+        outer_single_term(sums, tile, &s);
 }
 
 #endif
