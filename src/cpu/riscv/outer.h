@@ -16,14 +16,19 @@ enum { PANEL_REGISTERS = 4, TALLEST_TILE = 8 };
     X(1, 4) X(2, 4) X(3, 4) X(4, 4) X(5, 4) X(6, 4)
 /* clang-format on */
 
-/* Even, so that the two groups of b swap roles without a move. */
-enum { OUTER_UNROLL = 4 };
+/* Even, so that the two groups of b swap roles without a move. A round loses some 3 cycles. */
+enum { OUTER_UNROLL = 6 };
 
-INLINE void advance_each(const real **pointers, const int count, int64_t elements) {
-    UNROLL
-    for (int i = 0; i < count; i++) {
-        pointers[i] += elements;
-    }
+typedef struct term_stream {
+    const real *next_of_a[TALLEST_TILE], *next_b_row;
+    int64_t b_stride;
+    real a_terms[TALLEST_TILE];
+} term_stream;
+
+/* `stepped` without its assembly, after which a compiler would set the vector length again. */
+INLINE const real *row_after(const real *row, int64_t stride) {
+    const uintptr_t address = (uintptr_t)row + (uintptr_t)stride * sizeof(real);
+    return (const real *)address; /* NOLINT(performance-no-int-to-ptr) */
 }
 
 #define LMUL m1

@@ -3,47 +3,50 @@
 #define ROW GROUP(LMUL)
 #define NAMED(name) PASTE(name, _, LMUL)
 
-/* Multiplies by one term, while loading the next, which is at a[ahead] and b: an in-order core
- * would otherwise wait for each load. */
-INLINE ROW NAMED(outer_step)(const int rows, size_t columns, ROW *const *sums, real *a_terms,
-                             ROW b_row, const real *const *a, const int ahead, const real *b) {
-    const ROW next = LOAD(LMUL)(b, columns);
+/* Multiplies by step `step` of a round of `steps`, and returns b's next row. An in-order core
+ * issues a load and an addition in the shadow of each FMA, if neither needs the other. So operands
+ * are loaded a step before their use, and pointers move after a load, not before it. */
+INLINE ROW NAMED(outer_step)(const int rows, size_t columns, ROW *const *sums, term_stream *s,
+                             ROW b_row, const int step, const int steps) {
+    ROW next;
     UNROLL
     for (int i = 0; i < rows; i++) {
-        *sums[i] = __riscv_vfmacc(*sums[i], a_terms[i], b_row, columns);
-        a_terms[i] = a[i][ahead];
+        *sums[i] = __riscv_vfmacc(*sums[i], s->a_terms[i], b_row, columns);
+        s->a_terms[i] = s->next_of_a[i][step];
+        if (i == 0)
+            next = LOAD(LMUL)(s->next_b_row, columns);
+        if (i == rows / 2)
+            s->next_b_row = row_after(s->next_b_row, s->b_stride);
+        if (step == steps - 1 && i > 0)
+            s->next_of_a[i] += steps;
     }
+    if (step == steps - 1) /* not earlier, where it would queue behind the load of b */
+        s->next_of_a[0] += steps;
     return next;
 }
 
 INLINE void NAMED(outer_terms)(const int rows, size_t columns, ROW *const *sums,
-                               const block_product *block, const real *a_rows, const real *b) {
-    const real *a[TALLEST_TILE];
-    real a_terms[TALLEST_TILE];
+                               const block_product *block, const real *a, const real *b) {
+    term_stream s = {.next_b_row = row_after(b, block->b_stride), .b_stride = block->b_stride};
     ROW b_row = LOAD(LMUL)(b, columns);
     UNROLL
     for (int i = 0; i < rows; i++) {
-        a[i] = a_rows + i * block->a_stride;
-        a_terms[i] = *a[i];
+        s.a_terms[i] = a[i * block->a_stride];
+        s.next_of_a[i] = a + i * block->a_stride + 1;
     }
-    const int64_t b_stride = block->b_stride;
-    int64_t left = block->k - 1;
-    for (; left >= OUTER_UNROLL; left -= OUTER_UNROLL) {
+    const int64_t steps = block->k - 1;
+    const real *const end = s.next_of_a[0] + round_down(steps, OUTER_UNROLL);
+    while (s.next_of_a[0] != end) {
         UNROLL
-        for (int ahead = 1; ahead <= OUTER_UNROLL; ahead++) {
-            b += b_stride;
-            b_row = NAMED(outer_step)(rows, columns, sums, a_terms, b_row, a, ahead, b);
+        for (int step = 0; step < OUTER_UNROLL; step++) {
+            b_row = NAMED(outer_step)(rows, columns, sums, &s, b_row, step, OUTER_UNROLL);
         }
-        advance_each(a, rows, OUTER_UNROLL);
     }
-    for (; left > 0; left--) {
-        b += b_stride;
-        b_row = NAMED(outer_step)(rows, columns, sums, a_terms, b_row, a, 1, b);
-        advance_each(a, rows, 1);
-    }
+    for (int64_t left = steps % OUTER_UNROLL; left > 0; left--)
+        b_row = NAMED(outer_step)(rows, columns, sums, &s, b_row, 0, 1);
     UNROLL
     for (int i = 0; i < rows; i++) {
-        *sums[i] = __riscv_vfmacc(*sums[i], a_terms[i], b_row, columns);
+        *sums[i] = __riscv_vfmacc(*sums[i], s.a_terms[i], b_row, columns);
     }
 }
 
@@ -51,20 +54,26 @@ INLINE void NAMED(outer_store)(const int rows, size_t columns, ROW *const *sums,
                                const block_product *block, real *c) {
     const real alpha = real_of(block->blend.alpha), beta = real_of(block->blend.beta);
     const int64_t stride = block->c_stride;
+    if (block->blend.mode & SCALED) {
+        UNROLL
+        for (int i = 0; i < rows; i++) {
+            *sums[i] = __riscv_vfmul(*sums[i], alpha, columns);
+        }
+    }
     if (!(block->blend.mode & ADDED)) {
         UNROLL
         for (int i = 0; i < rows; i++) {
-            STORE(c + i * stride, __riscv_vfmul(*sums[i], alpha, columns), columns);
+            STORE(c + i * stride, *sums[i], columns);
         }
         return;
     }
     ROW next = LOAD(LMUL)(c, columns);
     UNROLL
     for (int i = 0; i < rows; i++) {
-        const ROW old = next, scaled = __riscv_vfmul(*sums[i], alpha, columns);
+        const ROW old = next;
         if (i + 1 < rows)
             next = LOAD(LMUL)(c + (i + 1) * stride, columns);
-        STORE(c + i * stride, __riscv_vfmacc(scaled, beta, old, columns), columns);
+        STORE(c + i * stride, __riscv_vfmacc(*sums[i], beta, old, columns), columns);
     }
 }
 

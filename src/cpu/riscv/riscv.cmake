@@ -18,6 +18,13 @@ cmake_pop_check_state()
 
 if(WEFT_HAS_RVV_INTRINSICS)
   target_sources(weft_objects PRIVATE riscv/isas.c)
+  # The main loop's order is written for in-order cores. Left to themselves, compilers put each
+  # addition just before the load that needs it, which costs a fifth of a SpacemiT X60's rate.
+  if(CMAKE_C_COMPILER_ID MATCHES Clang)
+    list(APPEND rvv_flags "SHELL:-mllvm -disable-lsr")
+  else()
+    list(APPEND rvv_flags -fno-ivopts -fno-schedule-insns -fno-schedule-insns2)
+  endif()
   weft_add_isa(rvv riscv/rvv.c ${rvv_flags})
 else()
   message(WARNING
