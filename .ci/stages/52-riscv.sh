@@ -1,0 +1,37 @@
+# One RISC-V binary at every vector length, with tail and masked lanes poisoned, and without V.
+source .ci/emulation.sh
+
+record_native_digests
+configure_riscv
+build riscv
+suite=$WORK/riscv/bin/weft_conformance
+
+# with_vlen BITS PROGRAM...
+with_vlen() {
+    qemu-riscv64 -L /usr/riscv64-linux-gnu \
+        -cpu "rv64,v=true,vext_spec=v1.0,vlen=$1,rvv_ta_all_1s=true,rvv_ma_all_1s=true" "${@:2}"
+}
+without_v=(qemu-riscv64 -L /usr/riscv64-linux-gnu -cpu rv64,v=false)
+
+# The portable kernels know nothing of VLEN, so only the run without V has them.
+for vlen in 128 256 512 1024; do
+    start "VLEN $vlen" with_vlen $vlen "$suite" "${THOROUGH[@]}" --kernel rvv --seed $vlen
+    start "VLEN $vlen, dispatch" \
+        prints "with rvv" with_vlen $vlen "$suite" "${BRIEF[@]}" --kernel default --seed $vlen
+    start "VLEN $vlen, bits" same_bits with_vlen $vlen "$suite"
+done
+start "no V" prints "with generic" "${without_v[@]}" "$suite" "${BRIEF[@]}"
+start "no V, bits" same_bits "${without_v[@]}" "$suite"
+finish
+
+start "weft bench" prints rvv_f32 with_vlen 256 "$WORK/riscv/bin/weft" bench 32 32 32 --threads 1
+start "contract and package" run_tests riscv --tests-regex '^(contract$|package_)'
+finish
+
+# GCC 12 has no vector intrinsics. The build must say so, and its portable C must work.
+prints "will use portable C" configure riscv-gcc --toolchain cmake/riscv64.cmake \
+    -DCMAKE_C_COMPILER=riscv64-linux-gnu-gcc-12
+build riscv-gcc weft
+by_gcc=(with_vlen 256 -E "LD_PRELOAD=$WORK/riscv-gcc/lib/libweft.so" "$suite")
+prints "with generic" "${by_gcc[@]}" --device cpu --kernel default --only hard
+same_bits "${by_gcc[@]}"

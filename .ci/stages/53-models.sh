@@ -1,0 +1,12 @@
+# The modelled figures of docs/arm-riscv.md. Unlike timings, they are the same on every machine.
+source .ci/emulation.sh
+need_apt llvm-22 python3
+
+configure_arm
+build arm weft
+bench/models/loop_rate.py "$WORK/arm/lib/libweft.so" --compare --require 85
+
+configure_riscv
+build riscv weft_one_call
+bench/models/loop_rate.py "$WORK/riscv/lib/libweft.so" --compare --require 85
+bench/models/count_instructions.py "$WORK/riscv/bin/weft_one_call" --at-most 2100000

@@ -1,0 +1,13 @@
+# clang-tidy on what only a cross build compiles. Reading RVV's intrinsics takes a later version,
+# of which two checks are off: a vocabulary includes headers for the bodies after it, and each use
+# of an intrinsic would count as declaring a reserved name.
+source .ci/emulation.sh
+need_apt clang-tidy-14 clang-tidy-19
+
+configure_arm
+configure_riscv
+start "Arm" clang-tidy-14 --quiet -p "$WORK/arm" src/cpu/arm/*.c
+start "RISC-V" clang-tidy-19 --quiet -p "$WORK/riscv" --header-filter=/src/cpu/riscv/ \
+    --checks=-misc-include-cleaner,-bugprone-reserved-identifier \
+    src/cpu/riscv/*.c src/cpu/generic/generic.c
+finish
