@@ -15,6 +15,8 @@
 /* Waking a sleeper costs some 50 us, and the layers of a model follow each other within about that.
  * Spinning for longer would take cores from the host's own threads. */
 static const double SPIN_SECONDS = 100e-6;
+/* After this much of it a spinner yields, as another library's pool may be waiting for the core. */
+static const double SELFISH_SECONDS = 5e-6;
 
 enum { WORKER_STACK = 1024 * 1024 };
 
@@ -31,6 +33,7 @@ static job working, stopping;
 typedef struct worker {
     _Alignas(2 * CACHE_LINE) _Atomic(job *) mailbox;
     atomic_bool asleep;
+    atomic_int callers_cpu; /* where the latest offer came from */
     pthread_mutex_t lock;
     pthread_cond_t wake;
     pthread_t thread;
@@ -56,6 +59,8 @@ static bool keep_spinning(double *deadline) {
     const double now = seconds_now();
     if (*deadline == 0)
         *deadline = now + SPIN_SECONDS;
+    if (*deadline - now < SPIN_SECONDS - SELFISH_SECONDS)
+        sched_yield();
     return now < *deadline;
 }
 
@@ -81,9 +86,22 @@ static job *await_mail(worker *self) {
     return self->mailbox;
 }
 
+/* While another pool's threads spin no core looks idle, so Linux wakes a worker on its caller's and
+ * leaves the two to take turns. Barring that core for a moment moves the worker. */
+static void leave_cpu(int cpu) {
+    cpu_set_t allowed, others;
+    if (cpu < 0 || sched_getcpu() != cpu || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return;
+    others = allowed;
+    CPU_CLR(cpu, &others);
+    if (CPU_COUNT(&others) && sched_setaffinity(0, sizeof others, &others) == 0)
+        sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
 static void *serve(void *argument) {
     worker *self = argument;
     for (job *mail; (mail = await_mail(self)) != &stopping;) {
+        leave_cpu(self->callers_cpu);
         if (!mail || !atomic_compare_exchange_strong(&self->mailbox, &mail, &working))
             continue; /* withdrawn, but more work is likely: spin again */
         mail->work(mail->argument, mail->next_seat++);
@@ -96,7 +114,12 @@ static void *serve(void *argument) {
 
 static bool post(worker *to, job *mail) {
     job *idle = NULL;
-    if (to->mailbox || !atomic_compare_exchange_strong(&to->mailbox, &idle, mail))
+    if (to->mailbox)
+        return false;
+    const int cpu = sched_getcpu();
+    if (to->callers_cpu != cpu)
+        to->callers_cpu = cpu;
+    if (!atomic_compare_exchange_strong(&to->mailbox, &idle, mail))
         return false;
     if (to->asleep)
         wake(&to->lock, &to->wake);
@@ -120,6 +143,7 @@ static void watch_for_forks(void) {
 static bool start_worker(worker *fresh) {
     fresh->mailbox = NULL;
     fresh->asleep = false;
+    fresh->callers_cpu = -1;
     pthread_mutex_init(&fresh->lock, NULL);
     pthread_cond_init(&fresh->wake, NULL);
     pthread_attr_t attributes;
