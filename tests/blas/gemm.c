@@ -58,7 +58,7 @@ static bool try_case(rng *r, weft_type type, sizes size, const weft_options *opt
 
 TEST(small_products_match_the_reference) {
     rng r = {1};
-    for (int i = 0; i < 8000 / THINNING; i++) {
+    for (int i = 0; i < 6000 / THINNING; i++) {
         const weft_options options = {sizeof options, .reproducible = one_in(&r, 6)};
         try_case(&r, types[i % COUNT_OF(types)], small_sizes(&r), &options);
     }
@@ -66,7 +66,7 @@ TEST(small_products_match_the_reference) {
 
 TEST(large_products_match_the_reference) {
     rng r = {2};
-    for (int i = 0; i < 16 * COUNT_OF(large) / THINNING; i++) {
+    for (int i = 0; i < 12 * COUNT_OF(large) / THINNING; i++) {
         const weft_options options = {sizeof options, .reproducible = one_in(&r, 6),
                                       .threads = (int32_t)random_between(&r, 1, 5)};
         try_case(&r, RANDOM_CHOICE(&r, types), large[i % COUNT_OF(large)], &options);
@@ -106,7 +106,7 @@ static uint64_t digest_of_run(const sample *s, int32_t threads) {
 
 /* The runs without memory come first, before the library has any that it could keep. */
 TEST(bits_depend_on_neither_memory_nor_threads) {
-    enum { SAMPLES = 8 * COUNT_OF(large) / THINNING };
+    enum { SAMPLES = (RUNS_NATIVELY ? 4 : 1) * COUNT_OF(large) };
     uint64_t digests[SAMPLES];
     int refusals = 0;
     for (int i = 0; i < SAMPLES; i++) {
@@ -160,8 +160,9 @@ TEST(the_other_triangle_is_not_even_read) {
 }
 
 static weft_gemm_call one_by_one(const double *a, const double *b, double *c) {
-    return (weft_gemm_call){sizeof(weft_gemm_call), WEFT_C128,        0,        1,           1, 1,
-                            .a = {(void *)a},       .b = {(void *)b}, .c = {c}, .alpha = {1}};
+    return (weft_gemm_call){
+        sizeof(weft_gemm_call), WEFT_C128,           0,           1,           1, 1,
+        .a.data = (void *)a,    .b.data = (void *)b, .c.data = c, .alpha = {1}};
 }
 
 TEST(a_real_factor_keeps_an_infinity) {

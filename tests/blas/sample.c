@@ -130,10 +130,12 @@ static double complex *dense_terms(const weft_gemm_call *g, weft_gemm_matrix x, 
 }
 
 static double complex sum_of_products(const double complex *x, const double complex *y, int64_t k) {
-    double complex sum = 0;
-    for (int64_t i = 0; i < k; i++)
-        sum += x[i] * y[i];
-    return sum;
+    double re = 0, im = 0; /* by parts, as C's own product is slow in its care for infinities */
+    for (int64_t i = 0; i < k; i++) {
+        re += creal(x[i]) * creal(y[i]) - cimag(x[i]) * cimag(y[i]);
+        im += creal(x[i]) * cimag(y[i]) + cimag(x[i]) * creal(y[i]);
+    }
+    return re + im * I;
 }
 
 _Noreturn static void fail_sample(const weft_gemm_call *g, const weft_options *options,
