@@ -1,5 +1,5 @@
 target_sources(weft_objects PRIVATE
-  backend.c cgroup.c copy.c cost.c driver.c engine.c epilogue.c machine.c measure.c parallel.c
+  backend.c cgroup.c copy.c cost.c driver.c engine.c epilogue.c lookahead.c machine.c measure.c parallel.c
   pool.c schedule.c scratch.c tiny.c weights.c generic/isas.c)
 target_sources(weft_objects PRIVATE complex.c reserve.c triangle.c)
 
@@ -11,8 +11,7 @@ function(weft_add_isa name source)
     add_library(${target} OBJECT ${source})
     target_link_libraries(${target} PRIVATE weft_internal)
     target_compile_definitions(${target} PRIVATE REAL_BITS=${bits} ROUTINES_NAME=${name}_f${bits})
-    # GCC pairs up scalar operations in vectors whose other lanes raise exception flags.
-    target_compile_options(${target} PRIVATE -fno-tree-slp-vectorize ${ARGN})
+    target_compile_options(${target} PRIVATE ${ARGN})
     target_sources(weft PRIVATE $<TARGET_OBJECTS:${target}>)
     target_sources(weft_static PRIVATE $<TARGET_OBJECTS:${target}>)
   endforeach()

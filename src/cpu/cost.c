@@ -14,6 +14,12 @@ static const double COPY_CYCLES = 1.5, TRANSPOSE_CYCLES = 4, CONVERT_CYCLES = 0.
 static const double FAR_BYTES_PER_CYCLE = 8;
 /* For each line of a right operand whose rows are too far apart for the prefetchers and L1. */
 static const double STRIDED_LINE_CYCLES = 2;
+/* The same where their distance is such that they fall into few sets of the caches. */
+static const double CROWDED_LINE_CYCLES = 5;
+enum { CROWDING_STRIDE = 2048 };
+
+/* A dot tile loads more for each FMA than L2 delivers. */
+static const double DOT_FROM_L2 = 1.3;
 
 static double larger(double x, double y) {
     return x > y ? x : y;
@@ -70,15 +76,19 @@ double block_cycles(const schedule *s, const problem *p, int64_t rows, int64_t c
     const int64_t k = p->k, strips = divide_up(rows, s->strip);
 
     double cycles = kernel_cycles(s, p, rows, columns);
+    if (s->method == DOT && columns * s->block_k * s->e->element_size > this_machine.l1)
+        cycles *= DOT_FROM_L2;
     double waiting = far_cycles(left, s->m, rows, k);
-    if (s->method == DIRECT && right.row_stride > s->e->panel &&
+    if (s->method == DIRECT && abs_i64(right.row_stride) > 2 * s->e->panel &&
         abs_i64(right.row_stride) * s->e->element_size > this_machine.l1 / s->block_k)
-        cycles += (double)strips * (double)k * STRIDED_LINE_CYCLES *
+        cycles += (double)strips * (double)k *
+                  (right.row_stride * s->e->element_size % CROWDING_STRIDE ? STRIDED_LINE_CYCLES
+                                                                           : CROWDED_LINE_CYCLES) *
                   (double)divide_up(columns * s->e->element_size, CACHE_LINE);
 
     /* Operands that the kernel reads in place arrive while it works; a copy waits for them. */
     if (s->stage_right)
-        cycles += far_cycles(right, s->n, columns, k) +
+        cycles += far_cycles(right, s->n, columns, k) / (s->prefetches_right ? 2 : 1) +
                   (s->method == DOT ? copy_cycles(s, transposed_if(true, right), columns, k)
                                     : copy_cycles(s, right, k, columns));
     else
@@ -86,7 +96,8 @@ double block_cycles(const schedule *s, const problem *p, int64_t rows, int64_t c
     cycles += larger(waiting - cycles, 0) + waiting / 8;
 
     if (s->stage_left)
-        cycles += copy_cycles(s, left, rows, k);
+        cycles += copy_cycles(s, left, rows, k) +
+                  (left.column_stride != 1 ? far_cycles(left, s->m, rows, k) : 0);
     if (!s->sums_in_output)
         cycles += copy_cycles(s, geometry_of(&p->c, s->swapped), rows, columns);
     return cycles + (double)strips * (double)max_i64(divide_up(k, s->block_k), 1) * STRIP_CYCLES;

@@ -33,10 +33,10 @@ static block locate_block(const job *work, int64_t task, int64_t pieces) {
     const schedule *s = work->s;
     const int64_t down = divide_up(s->m, s->block_m), across = divide_up(s->n, s->block_n);
     block b = {.p = work->p, .s = s};
-    b.column = task % across * s->block_n;
-    b.row = task / across % down * s->block_m;
-    b.piece = task / across / down % pieces;
-    b.batch = task / across / down / pieces;
+    b.piece = task % pieces;
+    b.column = task / pieces % across * s->block_n;
+    b.row = task / pieces / across % down * s->block_m;
+    b.batch = task / pieces / across / down;
     b.rows = min_i64(s->block_m, s->m - b.row);
     b.columns = min_i64(s->block_n, s->n - b.column);
     if (b.p->triangle) {
@@ -109,21 +109,17 @@ static void prepare_right(const block *b, view right, int half, int64_t k, int64
     product->b_stride = s->method == DOT ? source.column_stride : source.row_stride;
 }
 
-/* Prefetches a rows x columns block over `tiles` tiles, if its rows or columns are contiguous. A
- * burst of more lines than the core has misses in flight would only stall it. */
-static lookahead plan_lookahead(view v, int64_t rows, int64_t columns, int64_t tiles) {
-    enum { MOST_LINES_PER_TILE = 24 };
-    const bool by_rows = v.column_stride == 1;
-    if ((!by_rows && v.row_stride != 1) || rows <= 0 || columns <= 0)
-        return (lookahead){0};
-    const int64_t size = type_size(v.type);
-    lookahead ahead = {.run = (uintptr_t)v.data,
-                       .next = (uintptr_t)v.data,
-                       .run_bytes = (by_rows ? columns : rows) * size,
-                       .stride = (by_rows ? v.row_stride : v.column_stride) * size,
-                       .runs_left = by_rows ? rows : columns};
-    ahead.lines_per_tile = divide_up(ahead.runs_left * (ahead.run_bytes / CACHE_LINE + 1), tiles);
-    return ahead.lines_per_tile <= MOST_LINES_PER_TILE ? ahead : (lookahead){0};
+static view prepare_left(const block *b, view left, int64_t row, int64_t k, int64_t rows,
+                         int64_t depth) {
+    const view strip = view_from(left, row, k);
+    if (!b->s->stage_left)
+        return strip;
+    const view staged = {b->left_buffer, b->p->accumulator, padded_stride(b->s, depth), 1};
+    if (is_complex(strip.type))
+        gather_complex(b->p, staged, b->row + row, k, rows, depth);
+    else
+        copy_block(b->s->e, staged, strip, rows, depth);
+    return staged;
 }
 
 static void finish_rows(const block *b, int64_t row, int64_t rows, int64_t first_sum_row) {
@@ -139,26 +135,73 @@ static void finish_rows(const block *b, int64_t row, int64_t rows, int64_t first
         finish_region(s->e, b->p, where, &sums);
 }
 
-/* The first run of a task starts the sums, and each later one is added to them. */
-static void multiply_runs(const block *b, int64_t row, block_product product, bool is_first) {
+static void call_kernel(const block *b, int64_t row, const block_product *product) {
     const schedule *s = b->s;
-    const int64_t size = s->e->element_size, depth = product.k;
-    const int64_t b_step = s->method == DOT ? 1 : product.b_stride;
+    if (b->p->triangle)
+        multiply_in_triangle(s, b->p, b->row + row, b->column, product);
+    else if (s->method != DOT)
+        s->e->routines->outer(product);
+    else if (s->m > 1 || s->n > 1)
+        s->e->routines->dot(product);
+    else
+        s->e->routines->inner(product);
+}
+
+/* The first run of a task starts the sums, and each later one is added to them. */
+static void multiply_runs(const block *b, int64_t row, block_product *product, bool is_first) {
+    const schedule *s = b->s;
     const weft_type type = b->p->accumulator;
-    product.blend = s->kernel_scales ? make_blend(type, b->p->alpha, b->p->beta)
-                                     : make_blend(type, 1, is_first ? 0 : 1);
-    for (int64_t done = 0;;) {
-        product.k = min_i64(s->run, depth - done);
-        if (b->p->triangle)
-            multiply_in_triangle(s, b->p, b->row + row, b->column, &product);
-        else
-            (s->method == DOT ? s->e->routines->dot : s->e->routines->outer)(&product);
-        if ((done += product.k) == depth)
-            return;
-        product.a = (const char *)product.a + product.k * size;
-        product.b = (const char *)product.b + product.k * b_step * size;
-        product.blend = make_blend(type, 1, 1);
+    set_blend(&product->blend, type, s->kernel_scales ? b->p->alpha : 1,
+              s->kernel_scales ? b->p->beta : !is_first);
+    if (product->k <= s->run) {
+        call_kernel(b, row, product);
+        return;
     }
+    block_product part = *product;
+    const int64_t size = s->e->element_size, b_step = s->method == DOT ? 1 : part.b_stride;
+    for (int64_t done = 0; done < product->k; done += part.k) {
+        part.k = min_i64(s->run, product->k - done);
+        part.a = (const char *)product->a + done * size;
+        part.b = (const char *)product->b + done * b_step * size;
+        call_kernel(b, row, &part);
+        set_blend(&part.blend, type, 1, 1);
+    }
+}
+
+static int64_t tiles_in(const block *b, int64_t rows) {
+    const tile_family *tiles = tiles_of(b->s);
+    return divide_up(b->columns, b->s->e->panel) * divide_up(rows, tiles->rows[tiles->width]);
+}
+
+/* The block of the right operand that this thread will most likely need after the one before k:
+ * tasks are dealt in order, through the pieces of k and then across. */
+static lookahead plan_next_block(const block *b, view right, int half, int64_t k, int64_t tiles) {
+    const schedule *s = b->s;
+    const weft_format *format = format_read(b->p);
+    const int64_t column = k < b->p->k ? b->column : b->column + b->columns;
+    if (column >= s->n)
+        return (lookahead){0};
+    k %= b->p->k;
+    const int64_t depth = min_i64(s->block_k, b->p->k - k);
+    const int64_t columns = min_i64(s->block_n, s->n - column);
+    if (!format)
+        return plan_lookahead(view_from(right, k, column), depth, columns, tiles);
+    view panels = weights_from(format, right.data, half, k, column);
+    panels.row_stride = weight_panel_stride(format);
+    return plan_lookahead(panels, divide_up(columns, weight_panel(format)),
+                          depth * weight_panel(format), tiles);
+}
+
+/* The strip after the one that ends at `row`, which may be the first of the next block of k. */
+static lookahead plan_next_strip(const block *b, view left, int64_t row, int64_t k, int64_t depth,
+                                 int64_t tiles) {
+    if (row == b->rows) {
+        row = 0;
+        k = (k + depth) % b->p->k;
+        depth = min_i64(b->s->block_k, b->p->k - k);
+    }
+    return plan_lookahead(view_from(left, row, k), min_i64(b->s->strip, b->rows - row), depth,
+                          tiles);
 }
 
 static void sum_half(const block *b, int half) {
@@ -167,37 +210,32 @@ static void sum_half(const block *b, int half) {
     const int64_t first_k = b->piece * s->piece_k, end_k = min_i64(first_k + s->piece_k, p->k);
     const view left = view_from(input_view(b, true, half), b->row, 0);
     const view right = input_view(b, false, half);
-    const int64_t tiles_across = divide_up(b->columns, s->e->panel);
-    const int64_t tile_height = tiles_of(s)->rows[tiles_of(s)->width];
-    const bool needs_finish = s->pieces == 1 && half == s->halves - 1;
+    const bool needs_finish = s->pieces == 1 && half == s->halves - 1 && !is_done_by_kernel(s, p);
 
     lookahead ahead[LOOKAHEAD_STREAMS] = {0};
     block_product product = {.n = b->columns, .c_stride = b->sums[half].row_stride};
-    product.ahead = s->method == PACKED ? ahead : NULL;
+    product.ahead = s->prefetches_left || s->prefetches_right ? ahead : NULL;
     for (int64_t k = first_k; k < end_k; k += s->block_k) {
         product.k = min_i64(s->block_k, end_k - k);
         prepare_right(b, right, half, k, product.k, &product);
+        bool next_block_is_due = s->prefetches_right;
         for (int64_t row = 0; row < b->rows; row += product.m) {
-            product.m = b->rows - row < tallest_strip(s) ? b->rows - row : s->strip;
-            view strip = view_from(left, row, k);
-            if (product.ahead)
-                ahead[NEXT_STRIP] = plan_lookahead(
-                    view_from(strip, product.m, 0), min_i64(s->strip, b->rows - row - product.m),
-                    product.k, tiles_across * divide_up(product.m, tile_height));
-            if (s->stage_left) {
-                const view staged = {b->left_buffer, p->accumulator, padded_stride(s, product.k),
-                                     1};
-                if (is_complex(strip.type))
-                    gather_complex(p, staged, b->row + row, k, product.m, product.k);
-                else
-                    copy_block(s->e, staged, strip, product.m, product.k);
-                strip = staged;
+            const int64_t rows_left = b->rows - row;
+            product.m = rows_left < tallest_strip(s) ? rows_left : s->strip;
+            if (s->prefetches_left)
+                ahead[NEXT_STRIP] =
+                    plan_next_strip(b, left, row + product.m, k, product.k, tiles_in(b, product.m));
+            if (next_block_is_due && rows_left <= ROWS_BEFORE_NEXT_BLOCK) {
+                ahead[NEXT_BLOCK] =
+                    plan_next_block(b, right, half, k + product.k, tiles_in(b, rows_left));
+                next_block_is_due = false;
             }
+            const view strip = prepare_left(b, left, row, k, product.m, product.k);
             const int64_t sum_row = b->sums_are_a_strip ? 0 : row;
             product.a = strip.data;
             product.a_stride = strip.row_stride;
             product.c = view_from(b->sums[half], sum_row, 0).data;
-            multiply_runs(b, row, product, k == first_k);
+            multiply_runs(b, row, &product, k == first_k);
             if (needs_finish && k + product.k == end_k)
                 finish_rows(b, row, product.m, sum_row);
         }
@@ -213,7 +251,7 @@ static void sum_nothing(const block *b) {
         for (int half = 0; half < s->halves; half++) {
             product.a = product.b = product.c = view_from(b->sums[half], sum_row, 0).data;
             product.c_stride = b->sums[half].row_stride;
-            multiply_runs(b, row, product, true);
+            multiply_runs(b, row, &product, true);
         }
         finish_rows(b, row, product.m, sum_row);
     }

@@ -23,11 +23,19 @@ typedef struct blend {
     scalar alpha, beta;
 } blend;
 
-static inline blend make_blend(weft_type type, double alpha, double beta) {
-    const bool scaled = alpha != 1 || (beta != 0 && beta != 1);
-    const blend_mode mode = (blend_mode)((scaled ? SCALED : 0) | (beta != 0 ? ADDED : 0));
-    return type == WEFT_F32 ? (blend){mode, {.f32 = (float)alpha}, {.f32 = (float)beta}}
-                            : (blend){mode, {.f64 = alpha}, {.f64 = beta}};
+/* In place, since a wide copy of narrow fields just written would wait for them to retire. */
+static inline void set_blend(blend *how, weft_type type, double alpha, double beta) {
+    how->mode = alpha != 1  ? (beta != 0 ? SCALED_AND_ADDED : SCALED)
+                : beta == 0 ? STORED
+                : beta == 1 ? ADDED
+                            : SCALED_AND_ADDED;
+    if (type == WEFT_F32) {
+        how->alpha.f32 = (float)alpha;
+        how->beta.f32 = (float)beta;
+    } else {
+        how->alpha.f64 = alpha;
+        how->beta.f64 = beta;
+    }
 }
 
 /* Blends a @ b into c, for any m, n >= 1 and k >= 0. The rows of a and of c are contiguous. An
@@ -88,6 +96,8 @@ typedef struct isa_routines {
     void (*outer)(const block_product *block);
     /* Sums along k in vector lanes, and then across them. */
     void (*dot)(const block_product *block);
+    /* Like dot with m = n = 1, in an order of its own. */
+    void (*inner)(const block_product *block);
 
     void (*copy)(const block_copy *block);
     void (*transpose)(const block_copy *block);

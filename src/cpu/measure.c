@@ -50,15 +50,16 @@ static void read_rows(void *memory, int64_t task, int32_t seat) {
     (void)seat;
     const char *rows = (const char *)memory + task * TASK_BYTES;
     float sums[ROWS_PER_TASK];
-    best_engine(WEFT_F32)->routines->dot(&(block_product){.m = ROWS_PER_TASK,
-                                                          .n = 1,
-                                                          .k = ROW_FLOATS,
-                                                          .a = rows,
-                                                          .b = rows,
-                                                          .c = sums,
-                                                          .a_stride = ROW_FLOATS,
-                                                          .c_stride = 1,
-                                                          .blend = make_blend(WEFT_F32, 1, 0)});
+    best_engine(WEFT_F32)->routines->dot(
+        &(block_product){.m = ROWS_PER_TASK,
+                         .n = 1,
+                         .k = ROW_FLOATS,
+                         .a = rows,
+                         .b = rows,
+                         .c = sums,
+                         .a_stride = ROW_FLOATS,
+                         .c_stride = 1,
+                         .blend = {STORED, {.f32 = 1}, {.f32 = 0}}});
 }
 
 weft_status measure_cpu_bandwidth(weft_device *device, const weft_options *options,

@@ -6,18 +6,39 @@
 #include <fenv.h>
 #include <stdatomic.h>
 
+/* Each seat begins with its own range of consecutive tasks, so that it can prefetch for the next
+ * one, and finds its operands in its cache when a call is repeated. Then it helps the others. */
+enum { MOST_RANGES = 64 };
+
+typedef struct task_range {
+    _Alignas(CACHE_LINE) _Atomic int64_t next;
+    int64_t end;
+} task_range;
+
 typedef struct task_queue {
     task_function *run;
     void *argument;
-    int64_t count;
+    int32_t range_count;
     fenv_t mode;
-    _Alignas(CACHE_LINE) _Atomic int64_t next;
     atomic_int flags;
+    task_range ranges[MOST_RANGES];
 } task_queue;
 
+static void deal(task_queue *queue, int64_t count, int32_t seats) {
+    queue->range_count = seats < MOST_RANGES ? seats : MOST_RANGES;
+    const int64_t share = count / queue->range_count, spare = count % queue->range_count;
+    for (int64_t i = 0, end = 0; i < queue->range_count; i++) {
+        atomic_init(&queue->ranges[i].next, end);
+        queue->ranges[i].end = end += share + (i < spare);
+    }
+}
+
 static void drain(task_queue *queue, int32_t seat) {
-    for (int64_t task; (task = queue->next++) < queue->count;)
-        queue->run(queue->argument, task, seat);
+    for (int32_t turn = 0; turn < queue->range_count; turn++) {
+        task_range *range = &queue->ranges[(seat + turn) % queue->range_count];
+        for (int64_t task; range->next < range->end && (task = range->next++) < range->end;)
+            queue->run(queue->argument, task, seat);
+    }
 }
 
 static void drain_in_callers_mode(void *argument, int32_t seat) {
@@ -46,7 +67,11 @@ void run_tasks(const cpu_threading *threading, int32_t seats, int64_t count, tas
             run(argument, task, 0);
         return;
     }
-    task_queue queue = {.run = run, .argument = argument, .count = count};
+    task_queue queue;
+    queue.run = run;
+    queue.argument = argument;
+    atomic_init(&queue.flags, 0);
+    deal(&queue, count, seats);
     fegetenv(&queue.mode);
     if (threading->parallel_for)
         threading->parallel_for(threading->pool, seats, drain_in_callers_mode, &queue);

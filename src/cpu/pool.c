@@ -23,8 +23,8 @@ enum { WORKER_STACK = 1024 * 1024 };
 typedef struct job {
     void (*work)(void *argument, int32_t seat);
     void *argument;
-    atomic_int next_seat;
-    atomic_int unfinished; /* offers that are neither done nor withdrawn */
+    int16_t seat_of[MAX_THREADS]; /* by worker: the same from call to call keeps caches warm */
+    atomic_int unfinished;        /* offers that are neither done nor withdrawn */
 } job;
 
 /* A mailbox holds NULL while its worker is idle, an offered job, or one of these. */
@@ -104,7 +104,7 @@ static void *serve(void *argument) {
         leave_cpu(self->callers_cpu);
         if (!mail || !atomic_compare_exchange_strong(&self->mailbox, &mail, &working))
             continue; /* withdrawn, but more work is likely: spin again */
-        mail->work(mail->argument, mail->next_seat++);
+        mail->work(mail->argument, mail->seat_of[self - workers]);
         self->mailbox = NULL;
         if (--mail->unfinished == 0 && sleeping_callers) /* the job may be gone from here on */
             wake(&pool_lock, &job_ended);
@@ -212,10 +212,15 @@ static void await_job(job *own) {
 
 void pool_run(int32_t seats, void (*work)(void *argument, int32_t seat), void *argument) {
     const int32_t helpers = reserve_helpers(seats);
-    job own = {.work = work, .argument = argument, .next_seat = 1, .unfinished = helpers};
+    job own; /* an initialiser would clear all the seats */
+    own.work = work;
+    own.argument = argument;
+    atomic_init(&own.unfinished, helpers);
     int32_t asked = 0, offers = 0;
-    for (; offers < helpers && asked < worker_count; asked++)
+    for (; offers < helpers && asked < worker_count; asked++) {
+        own.seat_of[asked] = (int16_t)(1 + offers);
         offers += post(&workers[asked], &own);
+    }
 
     work(argument, 0);
 

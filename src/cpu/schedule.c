@@ -9,12 +9,14 @@
 
 /* Deep enough that loading and storing a tile is lost beside its FMAs, and a multiple of the
  * reproducible run. Narrow blocks go deeper, up to a few pages of each row. */
-enum { USUAL_DEPTH = REPRODUCIBLE_RUN, GREATEST_DEPTH = 4096 };
+enum { USUAL_DEPTH = REPRODUCIBLE_RUN, GREATEST_DEPTH = 16384 };
 /* Rows of a large right operand that are read side by side: as many as prefetchers follow. */
 enum { STREAMED_ROWS = 8 };
 /* Transposing copies want whole cache lines both ways; this is a multiple of every tile's height.
  */
 enum { TRANSPOSED_STRIP = 48 };
+/* A strip's rows times the bytes of the right block that it meets: some 10,000 cycles of work. */
+enum { STRIP_BYTES = 768 * 1024, TALLEST_STRIP = 8 * TRANSPOSED_STRIP };
 /* K is cut into pieces if there are too few rows to share out, within this much memory. */
 enum { SPLIT_BELOW_ROWS = 128, LEAST_PIECE = 512, MOST_PIECES = 32, PIECES_BYTES = 1 << 20 };
 /* A thread is worth its start for this much work: about 10 us. */
@@ -22,7 +24,7 @@ static const double THREAD_CYCLES = 30e3, CYCLES_PER_SECOND = 3e9;
 
 /* The shares of L2. The rest of it holds what streams through. */
 static int64_t right_budget(void) {
-    return this_machine.l2 / 2;
+    return this_machine.l2 * 11 / 16;
 }
 static int64_t left_budget(void) {
     return this_machine.l2 / 4;
@@ -69,6 +71,8 @@ static const char *place_operands(schedule *s, const problem *p) {
         return "packed weights lie in the panels of the packed method";
     if (has_complex_operand(p) && (s->swapped || column_step(s) % 2))
         return "its tiles would part a complex number";
+    if (s->method == DOT && s->n > s->m && !has_complex_operand(p))
+        return "the longer side streams from the left";
     if (s->method == DIRECT && !has_plain_rows(right, type, s->n))
         return "it needs b's rows or a's columns contiguous, and of its own type";
 
@@ -101,23 +105,51 @@ static void split_k(schedule *s, const problem *p) {
     s->pieces_bytes = round_up(s->pieces * bytes, CACHE_LINE);
 }
 
-static void choose_depth(schedule *s, const problem *p) {
-    const int64_t size = s->e->element_size, k = max_i64(s->piece_k, 1);
-    const bool one_strip = s->m <= tile_rows(s);
-    int64_t depth = right_budget() / (round_up(s->n, column_step(s)) * size);
-    if (s->method == DIRECT && one_strip && s->n > s->e->panel && depth < k && !p->reproducible) {
-        s->block_k = s->run = STREAMED_ROWS;
-        return;
-    }
-    if (s->method == DOT || (one_strip && format_read(p) && !s->stage_right))
-        depth = max_i64(depth, right_budget() / (column_step(s) * size * 4));
+/* With few rows a block is soon done, and the next one is arriving in L2 all the while. */
+static int64_t block_budget(const schedule *s) {
+    return s->m <= ROWS_BEFORE_NEXT_BLOCK ? right_budget() * 3 / 4 : right_budget();
+}
+
+static bool is_beyond_l2(const schedule *s, const problem *p, int64_t length) {
+    return (double)length * (double)p->k * (double)(s->e->element_size * p->batch.count) >
+           (double)right_budget();
+}
+
+/* With few rows, time goes into reading the right operand. If its rows are contiguous, shallow and
+ * wide blocks read it in long runs from few pages. Returns 0 for other problems. */
+static int64_t streaming_depth(const schedule *s, const problem *p) {
+    const view right = geometry_of(s->swapped ? &p->a : &p->b, s->swapped);
+    if (p->reproducible || s->method == DOT || right.column_stride != 1 ||
+        s->m > ROWS_BEFORE_NEXT_BLOCK / 2 || !is_beyond_l2(s, p, s->n))
+        return 0;
+    if (s->method == DIRECT && s->n > 2 * s->e->panel && s->m <= tile_rows(s))
+        return s->m <= 2 ? STREAMED_ROWS : 2 * STREAMED_ROWS;
+    return s->m <= 16 && s->n > 2 * s->e->panel ? 4 * STREAMED_ROWS : 8 * STREAMED_ROWS;
+}
+
+static int64_t cached_depth(const schedule *s, const problem *p) {
+    const int64_t size = s->e->element_size;
+    int64_t depth = USUAL_DEPTH; /* a strip that meets many panels should stay in L1 */
+    if (s->method == DOT)
+        depth = right_budget() / (min_i64(s->n, 4 * column_step(s)) * size);
+    else if (s->m <= tile_rows(s) && format_read(p) && !s->stage_right)
+        depth = GREATEST_DEPTH; /* each panel is one stream, read once */
+    else if (s->n <= 2 * s->e->panel)
+        depth = block_budget(s) / (round_up(s->n, column_step(s)) * size);
     if (s->stage_left)
         depth = min_i64(depth, left_budget() / (TRANSPOSED_STRIP * size));
-    depth = min_i64(max_i64(round_down(depth, USUAL_DEPTH), USUAL_DEPTH), GREATEST_DEPTH);
-    /* A little over is better than a shallow second block. */
-    s->block_k = p->reproducible          ? min_i64(depth, k)
-                 : k <= depth + depth / 4 ? k
-                                          : even_part(k, depth, CACHE_LINE / size);
+    return min_i64(max_i64(round_down(depth, USUAL_DEPTH), USUAL_DEPTH), GREATEST_DEPTH);
+}
+
+static void choose_depth(schedule *s, const problem *p) {
+    const int64_t k = max_i64(s->piece_k, 1), streamed = streaming_depth(s, p);
+    const int64_t depth = streamed ? streamed : cached_depth(s, p);
+    if (p->reproducible)
+        s->block_k = min_i64(depth, k);
+    else if (k <= depth + min_i64(depth, USUAL_DEPTH) / 2) /* rather than a shallow second block */
+        s->block_k = k;
+    else
+        s->block_k = streamed ? depth : even_part(k, depth, CACHE_LINE / s->e->element_size);
     s->run = p->reproducible ? REPRODUCIBLE_RUN : s->block_k;
 }
 
@@ -136,21 +168,27 @@ static void choose_blocks(schedule *s, const problem *p) {
     const bool transposes =
         (s->stage_left && left.column_stride != 1) || (s->n > 1 && output.column_stride != 1);
     /* Strips are as short as a tile, unless that is too little work to carry their overhead. */
-    const bool slight = min_i64(s->n, this_machine.l1) * s->block_k * size < this_machine.l1;
-    s->strip = transposes || slight ? TRANSPOSED_STRIP : tile_rows(s);
+    const int64_t row_work =
+        round_up(min_i64(s->n, STRIP_BYTES), tiles_of(s)->unit) * s->block_k * size;
+    const int64_t wanted =
+        min_i64(STRIP_BYTES / row_work, s->stage_left ? TRANSPOSED_STRIP : TALLEST_STRIP);
+    s->strip = wanted >= TRANSPOSED_STRIP   ? round_down(wanted, TRANSPOSED_STRIP)
+               : transposes                 ? TRANSPOSED_STRIP
+               : wanted >= 2 * tile_rows(s) ? round_down(wanted, 2 * tile_rows(s))
+                                            : tile_rows(s);
 
     const int64_t depth = max_i64(s->block_k, USUAL_DEPTH / 8);
-    const int64_t widest = min_i64(right_budget() / (depth * size),
+    const int64_t widest = min_i64(block_budget(s) / (depth * size),
                                    sums_budget() / (s->halves * tallest_strip(s) * size));
     s->block_n = even_part(s->n, widest, column_step(s));
     s->block_m = s->m;
     if (!s->sums_in_output && s->pieces == 1 && keeps_block_of_sums(s, p))
         s->block_m = even_part(s->m, sums_budget() / (s->halves * sums_stride(s) * size), s->strip);
 
-    /* Rows a multiple of 4 KiB apart share their L1 sets, and so evict each other between tiles. */
-    if (left.row_stride * size % 4096 == 0 && s->block_n >= 8 * s->e->panel && s->m > 1 &&
-        s->method == PACKED)
-        s->stage_left = true;
+    const bool is_one_stream = left.row_stride * size <= CACHE_LINE * 4 && left.column_stride == 1;
+    const bool has_time = s->method != DOT && s->block_k > STREAMED_ROWS;
+    s->prefetches_left = has_time && !is_one_stream && is_beyond_l2(s, p, 2 * s->m);
+    s->prefetches_right = has_time && is_beyond_l2(s, p, s->n);
 }
 
 static int64_t task_count(const schedule *s, const problem *p, int64_t rows, int64_t columns) {

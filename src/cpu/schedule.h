@@ -14,6 +14,9 @@
 #include "cpu/engine.h"
 #include "cpu/view.h"
 
+/* Fetched any earlier, the next right block would leave L2 again before its turn. */
+enum { ROWS_BEFORE_NEXT_BLOCK = 192 };
+
 typedef enum method {
     DIRECT, /* outer products, on the right operand where it lies */
     PACKED, /* outer products, on the right operand in panels */
@@ -27,6 +30,7 @@ typedef struct schedule {
     bool swapped;
     bool single_call;             /* tiny.h does each matrix, and only `threads` below counts */
     bool stage_left, stage_right; /* copied into scratch memory before use */
+    bool prefetches_left, prefetches_right;
     bool sums_in_output;
     bool kernel_scales; /* the kernel applies alpha and beta */
     int32_t halves;     /* 2 with a gate */
@@ -85,6 +89,10 @@ static inline int64_t sums_stride(const schedule *s) {
 /* Whether a block's sums must be kept whole, or may pass through one strip's worth of memory. */
 static inline bool keeps_block_of_sums(const schedule *s, const problem *p) {
     return s->halves > 1 || p->k > s->block_k;
+}
+
+static inline bool is_done_by_kernel(const schedule *s, const problem *p) {
+    return s->sums_in_output && p->step_count == 0 && (s->kernel_scales || p->alpha == 1);
 }
 
 static inline int64_t seat_bytes(const schedule *s) {

@@ -61,7 +61,8 @@ INLINE bool has_tiny_strides(const engine *e, const tiny *t) {
            left_copy_bytes(e, t) + t->k * right_copy_stride(e, t) <= STACK_BYTES;
 }
 
-INLINE void call_kernel(const engine *e, const tiny *t, blend how, bool reproducible) {
+INLINE void call_kernel(const engine *e, const weft_gemm_call *g, const tiny *t,
+                        bool reproducible) {
     const bool dot =
         t->n == 1 && t->right.row_stride == 1 && t->k >= e->geometry.lanes && !reproducible;
     block_product block;
@@ -75,9 +76,9 @@ INLINE void call_kernel(const engine *e, const tiny *t, blend how, bool reproduc
     block.b_stride = t->right.row_stride;
     block.c_stride = t->out.row_stride;
     block.b_panel_stride = e->panel;
-    block.blend = how;
+    set_blend(&block.blend, g->type, g->alpha[0], g->beta[0]);
     block.ahead = NULL;
-    (dot ? e->routines->dot : e->routines->outer)(&block);
+    (!dot ? e->routines->outer : t->m > 1 ? e->routines->dot : e->routines->inner)(&block);
 }
 
 /* Apart, so that other products do not pay for its stack frame. */
@@ -97,12 +98,12 @@ __attribute__((noinline)) static void transpose_and_call(const engine *e, const 
             &(block_copy){t.k, t.n, buffer, t.right.data, stride, t.right.column_stride});
         t.right = (weft_gemm_matrix){buffer, stride, 1};
     }
-    call_kernel(e, &t, make_blend(g->type, g->alpha[0], g->beta[0]), reproducible);
+    call_kernel(e, g, &t, reproducible);
 }
 
 INLINE void multiply(const engine *e, const weft_gemm_call *g, const tiny *t, bool reproducible) {
     if (rows_are_plain(t->left, t->k) && rows_are_plain(t->right, t->n))
-        call_kernel(e, t, make_blend(g->type, g->alpha[0], g->beta[0]), reproducible);
+        call_kernel(e, g, t, reproducible);
     else
         transpose_and_call(e, g, reproducible);
 }
@@ -163,17 +164,28 @@ INLINE bool is_plainly_valid(const tiny *t, int64_t size) {
            (right >= out_end || end_of(t->right, t->k, t->n, size) <= out);
 }
 
-bool cpu_shortcut(const weft_gemm_call *g) {
-    if ((unsigned)g->type > WEFT_F64 || !has_tiny_sizes(g->m, g->n, g->k))
-        return false;
-    const engine *e = atomic_load_explicit(&shortcut_engines[g->type], memory_order_acquire);
-    const int64_t strides = g->a.row_stride | g->a.column_stride | g->b.row_stride |
-                            g->b.column_stride | g->c.row_stride | g->c.column_stride;
-    if (!e || (uint64_t)strides >= STRIDE_LIMIT || g->alpha[0] == 0)
-        return false;
-    const tiny t = orient(g);
-    if (!has_tiny_strides(e, &t) || !is_plainly_valid(&t, e->element_size))
+INLINE bool try_oriented(const engine *e, const weft_gemm_call *g, const tiny t) {
+    const int64_t strides = t.left.row_stride | t.left.column_stride | t.right.row_stride |
+                            t.right.column_stride | t.out.row_stride | t.out.column_stride;
+    if ((uint64_t)strides >= STRIDE_LIMIT || !has_tiny_strides(e, &t) ||
+        !is_plainly_valid(&t, e->element_size))
         return false;
     multiply(e, g, &t, false);
     return true;
+}
+
+__attribute__((noinline)) static bool try_any_order(const engine *e, const weft_gemm_call *g) {
+    return try_oriented(e, g, orient(g));
+}
+
+bool cpu_shortcut(const weft_gemm_call *g) {
+    if ((unsigned)g->type > WEFT_F64 || !has_tiny_sizes(g->m, g->n, g->k) || g->alpha[0] == 0)
+        return false;
+    const engine *e = atomic_load_explicit(&shortcut_engines[g->type], memory_order_acquire);
+    if (!e)
+        return false;
+    if (g->a.column_stride != 1 || g->b.column_stride != 1 || g->c.column_stride != 1 || g->n == 1)
+        return try_any_order(e, g);
+    /* The same again, where the compiler knows that all three are row-major. */
+    return try_oriented(e, g, (tiny){g->m, g->n, g->k, g->a, g->b, g->c});
 }

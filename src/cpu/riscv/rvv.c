@@ -19,6 +19,7 @@ const isa_routines ROUTINES_NAME = {
     .geometry = geometry,
     .outer = outer,
     .dot = dot,
+    .inner = dot, /* a group of registers is several chains already */
     .copy = copy,
     .transpose = transpose,
     .copy_to_panels = copy_to_panels,

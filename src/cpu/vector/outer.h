@@ -7,7 +7,9 @@
 
 #include <math.h>
 
-enum { OUTER_UNROLL = 4 };
+enum { PANEL = PANEL_VECTORS * LANES, OUTER_UNROLL = 4 };
+/* With fewer terms, a tile ends before its output could arrive, so it fetches for a later one. */
+enum { SHORT_TILE = 96 };
 
 /* `tail` is the number of columns in the tile's last vector, or 0 if it is full. */
 typedef struct outer_shape {
@@ -109,7 +111,7 @@ INLINE void outer_tile(const outer_shape tile, const block_product *block, const
                        const real *b, real *c) {
     if (block->ahead) {
         look_ahead(block);
-        prefetch_output(tile, c, block->c_stride);
+        prefetch_output(tile, stepped(c, block->k < SHORT_TILE ? 2 * PANEL : 0), block->c_stride);
     }
     outer_sums sums;
     UNROLL
@@ -131,17 +133,29 @@ INLINE void outer_tile(const outer_shape tile, const block_product *block, const
         outer_store(sums, tile, block, c, SCALED_AND_ADDED);
 }
 
+/* Main tiles run across all the whole panels; any other is the edge, and stands alone. */
 INLINE void outer_tiles(const int rows, const int width, const bool ragged,
                         const block_product *block, const real *a, const real *b, real *c,
-                        int64_t count) {
+                        int64_t strips) {
     const outer_shape tile = {rows, width, ragged ? block->n & (LANES - 1) : 0};
     if (ragged && tile.tail == 0)
         __builtin_unreachable();
-    do {
-        outer_tile(tile, block, a, b, c);
-        b = stepped(b, block->b_panel_stride);
-        c = stepped(c, (int64_t)width * LANES);
-    } while (!ragged && --count);
+    for (;;) {
+        const real *panel = b;
+        real *out = c;
+        size_t across = ragged || width < PANEL_VECTORS ? 1 : (size_t)block->n / PANEL;
+        for (;;) {
+            outer_tile(tile, block, a, panel, out);
+            if (--across == 0)
+                break;
+            panel = stepped(panel, block->b_panel_stride);
+            out = stepped(out, PANEL);
+        }
+        if (--strips == 0)
+            return;
+        a = stepped(a, rows * block->a_stride);
+        c = stepped(c, rows * block->c_stride);
+    }
 }
 
 #define DEFINE_TILE(name, rows, width, ragged)                                                     \
@@ -159,35 +173,47 @@ OUTER_TILES(DEFINE_TILES)
 static tile_table whole_tiles = {OUTER_TILES(WHOLE_ENTRY)};
 static tile_table ragged_tiles = {OUTER_TILES(RAGGED_ENTRY)};
 
-enum { PANEL = PANEL_VECTORS * LANES };
-
-/* Strips of whole panels, each followed by its edge, while the strip of a is still in L1. */
-__attribute__((noinline)) static void outer_strips(const block_product *block,
-                                                   tile_function *const *edge, int64_t panels) {
-    tile_function *const *whole = whole_tiles[PANEL_VECTORS];
-    const int tallest = tallest_tile(whole_tiles, PANEL_VECTORS);
-    const real *a = block->a, *b = block->b;
-    real *c = block->c;
-    for (int64_t left = block->m, rows; left > 0; left -= rows) {
-        rows =
-            panels && left >= 2 * tallest ? tallest : next_tile_rows(panels ? whole : edge, left);
-        if (panels)
-            whole[rows](block, a, b, c, panels);
-        if (edge)
-            edge[rows](block, a, b + panels * block->b_panel_stride, c + panels * PANEL, 1);
-        a = stepped(a, rows * block->a_stride);
-        c = stepped(c, rows * block->c_stride);
+INLINE void cover_rows(tile_function *const *by_rows, const block_product *block, const real *b,
+                       real *c) {
+    const real *a = block->a;
+    /* Rows a multiple of 4 KiB apart share their sets of L1, which has as few as 8 ways. */
+    const bool crowded = (size_t)block->a_stride * sizeof(real) % 4096 == 0;
+    for (int64_t left = block->m;;) {
+        int rows = next_tile_rows(by_rows, left);
+        if (crowded && rows > 8)
+            rows = next_tile_rows(by_rows, 8);
+        /* The last full strips wait, to share their rows with a remainder. */
+        const int64_t full = left == rows ? 1 : left / rows;
+        const int64_t strips = full * rows == left ? full : max_i64(full - 2, 1);
+        by_rows[rows](block, a, b, c, strips);
+        if ((left -= strips * rows) == 0)
+            return;
+        a += strips * rows * block->a_stride;
+        c += strips * rows * block->c_stride;
     }
 }
 
+INLINE tile_function *const *tiles_for(size_t columns) {
+    return (columns % LANES ? ragged_tiles : whole_tiles)[(columns + LANES - 1) / LANES];
+}
+
+__attribute__((noinline)) static void outer_in_parts(const block_product *block) {
+    const int64_t panels = (int64_t)((size_t)block->n / PANEL), rest = block->n - panels * PANEL;
+    if (panels)
+        cover_rows(whole_tiles[PANEL_VECTORS], block, block->b, block->c);
+    if (rest)
+        cover_rows(tiles_for((size_t)rest), block,
+                   (const real *)block->b + panels * block->b_panel_stride,
+                   (real *)block->c + panels * PANEL);
+}
+
 static void outer(const block_product *block) {
-    const size_t panels = (size_t)block->n / PANEL, rest = (size_t)block->n % PANEL;
-    tile_function *const *edge =
-        rest ? (rest % LANES ? ragged_tiles : whole_tiles)[(rest + LANES - 1) / LANES] : NULL;
-    if (!panels && block->m <= MAX_TILE_ROWS && edge[block->m])
-        edge[block->m](block, block->a, block->b, block->c, 1);
+    const bool may_be_one_tile = block->n <= PANEL && block->m <= MAX_TILE_ROWS;
+    tile_function *const tile = may_be_one_tile ? tiles_for((size_t)block->n)[block->m] : NULL;
+    if (tile)
+        tile(block, block->a, block->b, block->c, 1);
     else
-        outer_strips(block, edge, (int64_t)panels);
+        outer_in_parts(block);
 }
 
 static tile_family outer_family(void) {

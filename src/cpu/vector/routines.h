@@ -2,6 +2,7 @@
 #include "cpu/vector/apply.h"
 #include "cpu/vector/copy.h"
 #include "cpu/vector/dot.h"
+#include "cpu/vector/inner.h"
 #include "cpu/vector/outer.h"
 #include "cpu/vector/spin.h"
 #include "cpu/vector/transpose.h"
@@ -16,6 +17,7 @@ const isa_routines ROUTINES_NAME = {
     .geometry = geometry,
     .outer = outer,
     .dot = dot,
+    .inner = inner,
     .copy = copy,
     .transpose = transpose,
     .copy_to_panels = copy_to_panels,

@@ -18,7 +18,7 @@ INLINE real *stepped(const real *pointer, int64_t elements) {
     return (real *)address; /* NOLINT(performance-no-int-to-ptr) */
 }
 
-/* Computes `count` tiles side by side. */
+/* Computes `count` tiles, or strips of them, as each kernel says. */
 typedef void tile_function(const block_product *block, const real *a, const real *b, real *c,
                            int64_t count);
 typedef tile_function *const tile_table[MAX_TILE_WIDTH + 1][MAX_TILE_ROWS + 1];
@@ -42,13 +42,15 @@ static inline tile_family describe_tiles(tile_table tiles, int32_t unit) {
     return family;
 }
 
-/* The last two strips share their rows evenly, as a very short tile waits on its own FMAs. */
+/* The last three strips share their rows evenly, as a very short tile waits on its own FMAs. */
 INLINE int next_tile_rows(tile_function *const *by_rows, int64_t rows_left) {
     int rows = (int)min_i64(rows_left, MAX_TILE_ROWS);
     while (!by_rows[rows])
         rows--;
-    const int64_t half = (rows_left + 1) / 2;
-    return rows < rows_left && half < rows && by_rows[half] ? (int)half : rows;
+    if (rows_left == rows || rows_left >= 3 * (int64_t)rows)
+        return rows;
+    const int left = (int)rows_left, share = left > 2 * rows ? (left + 2) / 3 : (left + 1) / 2;
+    return by_rows[share] ? share : rows;
 }
 
 /* Row r of a tile is reached as group[r / 3] + r % 3 * stride: one addressing mode, and few enough
