@@ -19,6 +19,7 @@ for vlen in 128 256 512 1024; do
     start "VLEN $vlen, dispatch" \
         prints "with rvv" with_vlen $vlen "$suite" "${BRIEF[@]}" --kernel default --seed $vlen
     start "VLEN $vlen, bits" same_bits with_vlen $vlen "$suite"
+    start "VLEN $vlen, weft_gemm" with_vlen $vlen "$WORK/riscv/bin/weft_gemm_test" small
 done
 start "no V" prints "with generic" "${without_v[@]}" "$suite" "${BRIEF[@]}"
 start "no V, bits" same_bits "${without_v[@]}" "$suite"
