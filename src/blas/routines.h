@@ -67,7 +67,7 @@ INLINE weft_gemm_matrix strided(int layout, matrix x) {
 /* With a negative step, BLAS is given the address of the last element. */
 INLINE weft_gemm_matrix as_column(const entry_point *entry, vector x, int64_t length) {
     char *first = (char *)x.data;
-    if (x.step < 0)
+    if (x.step < 0 && length > 0)
         first -= (length - 1) * x.step * (weft_type_bits(entry->type) / 8);
     return (weft_gemm_matrix){first, x.step, 1};
 }

@@ -46,8 +46,8 @@ static double complex factor(weft_type type, const double parts[2]) {
 
 /* Never zero, so that a dropped term shows. */
 static double random_part(rng *r, bool whole) {
-    const double size = whole ? (double)random_between(r, 1, 3) : random_between(r, 1, 999) / 999.0;
-    return one_in(r, 2) ? size : -size;
+    const double odd = (double)(random_bits(r) >> 61) * 2 - 7;
+    return whole ? odd : odd / 11;
 }
 
 /* The storage ends with the last element, so that a sanitizer sees any access beyond it. */
