@@ -82,19 +82,23 @@ static view view_at(const problem *form, const operand *x, int64_t row, int64_t 
     return view_from(matrix_view(x, &form->batch, 0), row, column);
 }
 
-/* Walks along whichever way the source lies closer. */
+INLINE void gather_columns(const int64_t size, view to, view from, int64_t rows, int64_t first,
+                           const int64_t count) {
+    char *target = to.data + first * size;
+    const char *source = from.data + first * from.column_stride * size;
+    for (int64_t row = 0; row < rows; row++)
+        for (int64_t i = 0; i < count; i++)
+            memcpy(target + (row * to.row_stride + i) * size,
+                   source + (row * from.row_stride + i * from.column_stride) * size, (size_t)size);
+}
+
+/* Enough columns at a time to fill whole cache lines. */
 INLINE void gather(const int64_t size, view to, view from, int64_t rows, int64_t columns) {
-    const bool down = abs_i64(from.row_stride) < abs_i64(from.column_stride) && rows > 1;
-    const int64_t lines = down ? columns : rows, length = down ? rows : columns;
-    to = transposed_if(down, to);
-    from = transposed_if(down, from);
-    for (int64_t line = 0; line < lines; line++) {
-        char *target = to.data + line * to.row_stride * size;
-        const char *source = from.data + line * from.row_stride * size;
-        for (int64_t i = 0; i < length; i++)
-            memcpy(target + i * to.column_stride * size, source + i * from.column_stride * size,
-                   (size_t)size);
-    }
+    const int64_t at_once = CACHE_LINE / size, whole = round_down(columns, at_once);
+    for (int64_t column = 0; column < whole; column += at_once)
+        gather_columns(size, to, from, rows, column, at_once);
+    for (int64_t column = whole; column < columns; column++)
+        gather_columns(size, to, from, rows, column, 1);
 }
 
 void gather_complex(const problem *form, view to, int64_t row, int64_t k, int64_t rows,
@@ -123,10 +127,8 @@ typedef struct expansion {
     int64_t line_bytes, step_bytes; /* between those two lines; between elements of the source */
 } expansion;
 
-INLINE void expand_bytes(const bool wide, const expansion *how, char *to, const char *from,
-                         const size_t bytes) {
-    two_c64 x = {0};
-    memcpy(&x, from, bytes);
+INLINE void store_expanded(const bool wide, const expansion *how, char *to, two_c64 x,
+                           const size_t bytes) {
     const two_c64 crossed =
         wide ? (two_c64){x[2], x[3], x[0], x[1]} : (two_c64){x[1], x[0], x[3], x[2]};
     const two_c64 first = x ^ how->straight_signs, second = crossed ^ how->crossed_signs;
@@ -134,22 +136,42 @@ INLINE void expand_bytes(const bool wide, const expansion *how, char *to, const 
     memcpy(to + how->line_bytes, &second, bytes);
 }
 
-INLINE void expand_line(const bool wide, const expansion *how, char *to, const char *from,
-                        int64_t count) {
-    const int64_t size = 2 * (int64_t)(wide ? sizeof(double) : sizeof(float));
-    int64_t i = 0;
-    for (; !wide && how->step_bytes == size && i + 2 <= count; i += 2)
-        expand_bytes(wide, how, to + i * size, from + i * size, sizeof(two_c64));
-    for (; i < count; i++)
-        expand_bytes(wide, how, to + i * size, from + i * how->step_bytes, (size_t)size);
+INLINE two_c64 load_whole(const char *from) {
+    two_c64 x;
+    memcpy(&x, from, sizeof x);
+    return x;
 }
 
-/* Lines are cut into panels. A few are taken at a time, so that each is read in order. */
+INLINE two_c64 load_halves(const char *first, const char *second) {
+    uint64_t low, high;
+    memcpy(&low, first, sizeof low);
+    memcpy(&high, second, sizeof high);
+    return (two_c64)(one_c128){low, high};
+}
+
+INLINE void expand_line(const bool wide, const expansion *how, char *to, const char *from,
+                        int64_t count) {
+    const int64_t at_once = wide ? 1 : 2, size = (int64_t)sizeof(two_c64) / at_once;
+    const int64_t step = how->step_bytes;
+    int64_t i = 0;
+    for (; i + at_once <= count; i += at_once) {
+        const char *next = from + i * step;
+        const two_c64 x = wide || step == size ? load_whole(next) : load_halves(next, next + step);
+        store_expanded(wide, how, to + i * size, x, sizeof x);
+    }
+    if (!wide && i < count)
+        store_expanded(wide, how, to + i * size, load_halves(from + i * step, from + i * step),
+                       (size_t)size);
+}
+
+/* Lines are cut into panels. The source is read in a few streams: along some of its lines at a
+ * time or, if it is contiguous across them, down one panel. */
 INLINE void expand_lines(const bool wide, const expansion how, char *to, view from, int64_t lines,
                          int64_t length, int64_t panel) {
-    enum { LINES_AT_ONCE = 8 };
-    for (int64_t first = 0; first < lines; first += LINES_AT_ONCE) {
-        const int64_t end = min_i64(first + LINES_AT_ONCE, lines);
+    enum { STREAMS = 8 };
+    const int64_t at_once = from.row_stride == 1 ? lines : STREAMS;
+    for (int64_t first = 0; first < lines; first += at_once) {
+        const int64_t end = min_i64(first + at_once, lines);
         char *target = to;
         for (int64_t done = 0; done < length; done += panel, target += 2 * lines * how.line_bytes) {
             const char *source = from.data + done * how.step_bytes;

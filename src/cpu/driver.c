@@ -184,6 +184,8 @@ static lookahead plan_next_block(const block *b, view right, int half, int64_t k
     k %= b->p->k;
     const int64_t depth = min_i64(s->block_k, b->p->k - k);
     const int64_t columns = min_i64(s->block_n, s->n - column);
+    if (is_complex(right.type))
+        return plan_lookahead(view_from(right, k / 2, column / 2), depth / 2, columns / 2, tiles);
     if (!format)
         return plan_lookahead(view_from(right, k, column), depth, columns, tiles);
     view panels = weights_from(format, right.data, half, k, column);
@@ -200,6 +202,8 @@ static lookahead plan_next_strip(const block *b, view left, int64_t row, int64_t
         k = (k + depth) % b->p->k;
         depth = min_i64(b->s->block_k, b->p->k - k);
     }
+    if (is_complex(left.type))
+        k /= 2, depth /= 2;
     return plan_lookahead(view_from(left, row, k), min_i64(b->s->strip, b->rows - row), depth,
                           tiles);
 }

@@ -28,10 +28,11 @@ static span columns_met(outline shape, int64_t row, int64_t rows, int64_t column
 
 region block_in_triangle(const schedule *s, const problem *p, int64_t row, int64_t column) {
     const outline shape = outline_of(s, p);
-    if (shape.upper)
-        column = round_down(s->n - 1, s->block_n) - column;
-    else
-        row = round_down(s->m - 1, s->block_m) - row;
+    const int64_t down = divide_up(s->m, s->block_m), across = divide_up(s->n, s->block_n);
+    const int64_t turn = row / s->block_m * across + column / s->block_n;
+    const int64_t index = turn % 2 ? down * across - 1 - turn / 2 : turn / 2;
+    row = index / across * s->block_m;
+    column = index % across * s->block_n;
     const int64_t columns = min_i64(s->block_n, s->n - column);
     int64_t end = min_i64(row + s->block_m, s->m);
     if (shape.upper)

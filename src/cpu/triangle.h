@@ -11,8 +11,9 @@ static inline triangle mirrored(triangle part) {
     return part == UPPER_TRIANGLE ? LOWER_TRIANGLE : part == LOWER_TRIANGLE ? UPPER_TRIANGLE : part;
 }
 
-/* The block of a task, numbered from the corner where blocks are fullest so that threads end on the
- * slight ones. Rows that miss the triangle are left out, which may be all. */
+/* The block for the task that would otherwise have this corner. Consecutive tasks get opposite
+ * blocks, which add up to a full one. Rows that miss the triangle are left out, which may be all.
+ */
 region block_in_triangle(const schedule *s, const problem *p, int64_t row, int64_t column);
 
 /* The kernel, on a product whose first sum lies at this row and column. */
