@@ -93,8 +93,10 @@ static void fill_with_canaries(const array *x) {
     for (int64_t i = 0; i < x->capacity; i++) {
         if (x->type == WEFT_F64)
             ((uint64_t *)x->image)[i] = 0x7FF5A5A5A5A5A5A5U;
-        else if (x->type == WEFT_F32)
+        else if (element_size(x->type) == 4)
             ((uint32_t *)x->image)[i] = 0x7FA5A5A5U;
+        else if (is_8_bit(x->type))
+            ((uint8_t *)x->image)[i] = 0x5A;
         else
             ((uint16_t *)x->image)[i] = x->type == WEFT_F16 ? 0x7D5A : 0x7FA5;
     }

@@ -11,6 +11,8 @@ static double value_from(uint64_t bits, contents kind, weft_type type, int expon
     static const double integers[8] = {-3, -2, -1, -1, 1, 1, 2, 3};
     if (kind == ONES)
         return 1;
+    if (is_8_bit(type))
+        return (double)(bits >> 56) - (type == WEFT_S8 ? 128 : 0);
     if (kind != REALS)
         return integers[bits >> 61];
     const uint64_t biased_exponent = 1023 + exponent - (int)(bits >> 52 & 3);

@@ -13,7 +13,7 @@ static const char usage[] =
     "  --seed N        of the random cases (1)\n"
     "  --cases N       random cases for each kernel, and four times that for dispatch (120)\n"
     "  --scale X       of the larger sizes: 0.2 suits emulators and sanitizers (1)\n"
-    "  --only CHECK[:N]  one of random, order, rows, repeat, hard and sweep, or one case of it\n"
+    "  --only CHECK[:N]  random, order, rows, repeat, integers, hard or sweep, or one case of it\n"
     "  --verbose       describe each case before it runs\n"
     "  --digests       print hashes of reproducible results instead, on the CPU by default\n";
 
@@ -95,6 +95,7 @@ static void test_kernel(const settings *set, const target *device, const char *k
         {"order", check_order, few, false},
         {"rows", check_rows, few, false},
         {"repeat", check_repeat, few, true},
+        {"integers", check_integers, 2 * few + 2, false},
         {"sweep", check_sweep, sweep_count, false},
     };
     set_replay_command("%s --device %s --kernel %s", set->program, device->name, name);

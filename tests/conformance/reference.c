@@ -85,6 +85,10 @@ static estimate estimate_sum(const reference *r, const double *x, const double *
         sum += x[p] * y[p];
         magnitude += fabs(x[p] * y[p]);
     }
+    if (is_8_bit(r->trial->a.type)) {
+        const int32_t wrapped = (int32_t)(uint32_t)(int64_t)sum;
+        return (estimate){r->trial->c.type == WEFT_S32 ? (double)wrapped : (float)wrapped, 0};
+    }
     if (real && r->rounding.type == WEFT_F64)
         sum = compensated_sum(x, y, r->k);
     return (estimate){sum, real ? r->relative_error * magnitude : 0};

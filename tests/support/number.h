@@ -4,10 +4,15 @@
 #define WEFT_TESTS_NUMBER_H
 
 #include <math.h>
+#include <stdbool.h>
 #include <weft/weft.h>
 
+static inline bool is_8_bit(weft_type type) {
+    return type == WEFT_S8 || type == WEFT_U8;
+}
+
 static inline size_t element_size(weft_type type) {
-    return type == WEFT_F64 ? 8 : type == WEFT_F32 ? 4 : 2;
+    return type == WEFT_F64 ? 8 : type == WEFT_F32 || type == WEFT_S32 ? 4 : is_8_bit(type) ? 1 : 2;
 }
 
 static inline uint64_t bits_of(double x) {
@@ -56,6 +61,10 @@ static inline void store_element(weft_type type, void *memory, int64_t index, do
         ((double *)memory)[index] = x;
     else if (type == WEFT_F32)
         ((float *)memory)[index] = (float)x;
+    else if (type == WEFT_S32)
+        ((int32_t *)memory)[index] = (int32_t)x;
+    else if (is_8_bit(type))
+        ((uint8_t *)memory)[index] = (uint8_t)(int32_t)x;
     else
         ((uint16_t *)memory)[index] = type == WEFT_F16 ? encode_16(x, 10) : encode_16(x, 7);
 }
@@ -65,14 +74,18 @@ static inline double load_element(weft_type type, const void *memory, int64_t in
         return ((const double *)memory)[index];
     if (type == WEFT_F32)
         return ((const float *)memory)[index];
+    if (type == WEFT_S32)
+        return ((const int32_t *)memory)[index];
+    if (is_8_bit(type))
+        return type == WEFT_S8 ? ((const int8_t *)memory)[index] : ((const uint8_t *)memory)[index];
     const uint16_t code = ((const uint16_t *)memory)[index];
     return type == WEFT_F16 ? decode_16(code, 10) : decode_16(code, 7);
 }
 
-/* The nearest value that the type holds. */
+/* The nearest value that a float type holds. Integers stay as they are. */
 static inline double narrow(weft_type type, double x) {
-    if (type == WEFT_F64 || type == WEFT_F32)
-        return type == WEFT_F64 ? x : (float)x;
+    if (type != WEFT_F16 && type != WEFT_BF16)
+        return type == WEFT_F32 ? (float)x : x;
     return type == WEFT_F16 ? decode_16(encode_16(x, 10), 10) : decode_16(encode_16(x, 7), 7);
 }
 
