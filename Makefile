@@ -2,6 +2,7 @@
 #   make          build everything
 #   make demo     run, check and time a fused layer
 #   make test     run the tests
+#   make test-xe  test the OpenCL back end, and fail if it has no device
 # The GPU libraries take minutes to compile, so they are built only where a card is present.
 # GPU=1 or GPU=0 overrides that.
 
@@ -13,7 +14,7 @@ GPU ?= $(if $(wildcard /dev/nvidiactl /dev/dxg /dev/dri/renderD*),1,0)
 without_gpus = $(if $(filter 0,$(GPU)),"-DCMAKE_PROJECT_INCLUDE=$(CURDIR)/cmake/without-gpus.cmake")
 build = MAKEFLAGS=--no-print-directory cmake --build "$(BUILD)" --parallel $(JOBS)
 
-.PHONY: all configure demo test clean
+.PHONY: all configure demo test test-xe clean
 .NOTPARALLEL:
 
 all: configure
@@ -27,6 +28,12 @@ demo: all
 
 test: all
 	@cd "$(BUILD)" && ctest --output-on-failure --no-tests=error --parallel $(JOBS)
+
+test-xe:
+	@cmake -S . -B "$(BUILD)" --log-level=WARNING -DWEFT_XE=ON $(CMAKE_FLAGS)
+	@$(build) --target weft_conformance weft_xe_test
+	@"$(BUILD)/bin/weft_conformance" --device xe
+	@"$(BUILD)/bin/weft_xe_test"
 
 clean:
 	@test ! -f "$(BUILD)/CMakeCache.txt" || $(build) --target clean

@@ -39,3 +39,6 @@ add_custom_command(TARGET weft_static POST_BUILD
 add_subdirectory(cpu)
 add_subdirectory(blas)
 add_subdirectory(cli)
+if(WEFT_XE)
+  add_subdirectory(xe)
+endif()

@@ -43,5 +43,8 @@ bool run_info(const arguments *given) {
         print_back_end("cuda");
         print_back_end("xe");
     }
+    if (!given->device || strncmp(given->device, "xe", 2) == 0)
+        puts("\nThe Xe DPAS kernels are compiled and modelled but have not run on Xe hardware.\n"
+             "To run the conformance suite on a card, in weft's source folder: make test-xe");
     return true;
 }

@@ -201,6 +201,7 @@ TEST(info_lists_every_kernel_and_absent_devices) {
     expect("weft info", 0, "\ncuda: ");
     for (int32_t i = 0; i < weft_kernel_count(NULL); i++)
         CHECK(strstr(printed, weft_kernel_name(NULL, i)));
+    CHECK(strstr(printed, "have not run on Xe hardware") && strstr(printed, "make test-xe"));
     expect("weft info --device abacus", FAILURE, "\"abacus\" is not a device");
 }
 

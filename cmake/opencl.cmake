@@ -1,0 +1,11 @@
+# Defines the WEFT_XE option: on by default where OpenCL's headers are found.
+if(NOT CMAKE_CROSSCOMPILING OR WEFT_XE)
+  find_path(WEFT_OPENCL_INCLUDE_DIR CL/cl.h DOC "The folder that holds CL/cl.h")
+endif()
+if(WEFT_OPENCL_INCLUDE_DIR)
+  set(opencl_found ON)
+endif()
+option(WEFT_XE "Build libweft_xe, for Intel and other GPUs over OpenCL" ${opencl_found})
+if(WEFT_XE AND NOT opencl_found)
+  message(FATAL_ERROR "WEFT_XE needs CL/cl.h: install opencl-c-headers, or set -DWEFT_XE=OFF")
+endif()

@@ -1,0 +1,93 @@
+/* What the host hands to kernels, in a form that C and OpenCL C lay out alike. */
+#ifndef WEFT_XE_KERNELS_ARGUMENTS_H
+#define WEFT_XE_KERNELS_ARGUMENTS_H
+
+#include <weft/xe.h>
+
+/* weft_type and weft_op_kind, which OpenCL C cannot include. The host asserts that they agree. */
+enum { TYPE_F32 = 1, TYPE_F64, TYPE_F16, TYPE_BF16, TYPE_S8, TYPE_U8, TYPE_S32 };
+enum {
+    OP_SCALE = 1,
+    OP_ADD_OUTPUT,
+    OP_ADD,
+    OP_MUL,
+    OP_MIN,
+    OP_MAX,
+    OP_RELU,
+    OP_LEAKY_RELU,
+    OP_CLAMP,
+    OP_GELU,
+    OP_GELU_TANH,
+    OP_SILU,
+    OP_SIGMOID,
+    OP_TANH,
+    /* The host spells out a gate: the first half's ops, its activation, OP_SWAP_HALVES, the second
+     * half's ops, OP_MULTIPLY_HALVES. */
+    OP_SWAP_HALVES,
+    OP_MULTIPLY_HALVES
+};
+
+enum { BATCH_AXES = 6, OP_BUFFERS = 16, PUBLISHED_RUN = 256 };
+
+/* A batch of matrices within a buffer. Offsets and strides are in elements. */
+typedef struct view {
+    int64_t offset, row_stride, column_stride, batch_stride[BATCH_AXES];
+    int64_t type;
+} view;
+
+typedef struct batch_sizes {
+    uint32_t rank, size[BATCH_AXES];
+} batch_sizes;
+
+/* One op of the epilogue. Values are the bits of a float or a double, whichever the ops work in. */
+typedef struct instruction {
+    int32_t op, buffer;
+    uint64_t value[2];
+    view tensor;
+} instruction;
+
+/* As many as fit in the 1024 bytes of arguments that every OpenCL device takes. */
+enum { INSTRUCTIONS_PER_PAGE = 9 };
+typedef struct instruction_page {
+    instruction instructions[INSTRUCTIONS_PER_PAGE];
+} instruction_page;
+
+enum { STORE_BY_ELEMENTS, STORE_BY_BLOCKS, STORE_BY_ATOMICS };
+
+typedef struct product {
+    int64_t m, n, k;     /* n counts the output's columns */
+    int64_t second_half; /* the column of b where a gate's second half starts; 0 without a gate */
+    view a, b, c;
+    uint64_t alpha;
+    int64_t split_depth;
+    int64_t split_stride; /* from one split's partial sums to the next's */
+
+    /* Work-groups go through the tiles, then the splits of K, then the batch. */
+    uint32_t row_tiles, column_tiles, splits;
+    batch_sizes batch;
+
+    int32_t a_width, b_width; /* of their surfaces, in bytes */
+    int32_t instruction_count, store_method;
+    int32_t zero; /* hidden from the compiler, to steer its use of registers */
+} product;
+
+/* Columns from `columns` to `padded_columns` become zeros. */
+typedef struct copy_job {
+    int64_t rows, columns, padded_columns;
+    view from, to;
+    batch_sizes batch;
+} copy_job;
+
+enum {
+    COPY_TILE = 32,
+    COPY_GROUP = 128,
+    REDUCE_GROUP = 64,
+    REDUCE_STRIP = 4,
+    PORTABLE_DEPTH = 16,    /* of one step along K */
+    DPAS_COLUMNS = 64,      /* of a sub-group's tile */
+    DPAS_GROUP_COLUMNS = 4, /* sub-groups side by side */
+    MEASURE_GROUP = 64,
+    MEASURE_CHAINS = 8
+};
+
+#endif
