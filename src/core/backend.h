@@ -112,6 +112,8 @@ struct backend {
     bool has_integers;
     /* Likewise for complex types and triangular outputs. */
     bool has_complex_and_triangles;
+    /* Completes the winning offer, with planning that the losers need not do. May be NULL. */
+    void (*settle)(const problem *p, offer *chosen);
 };
 
 /* Built into libweft. */

@@ -20,7 +20,7 @@ static weft_status read_options(const weft_options *options, problem *p) {
     p->allow_atomics = options->allow_atomics && !p->reproducible;
     p->kernel_is_named = options->kernel != NULL;
     p->precision = options->precision;
-    p->threading = (cpu_threading){options->threads, options->parallel_for, options->pool};
+    p->threading = threading_of(options);
     p->device = device_or_cpu(options->device);
     p->stream = options->stream;
     p->workspace = options->workspace;

@@ -48,18 +48,20 @@ static weft_status fail_without_offer(const problem *p, const char *wanted) {
 weft_status choose_kernel(const problem *p, const char *wanted, offer *chosen) {
     const weft_device *device = p->device;
     bool found = false;
-    for (int32_t i = 0; i < device->kernel_count; i++) {
+    for (int32_t i = 0; i < device->kernel_count && !(found && chosen->unbeatable); i++) {
         offer rival;
         offer *bid = found ? &rival : chosen;
         if ((wanted && !is_wanted(device, i, wanted)) || ask(p, i, bid))
             continue;
         if (found && (rival.unbeatable || rival.seconds < chosen->seconds))
             *chosen = rival;
-        if (chosen->unbeatable)
-            return WEFT_OK;
         found = true;
     }
-    return found ? WEFT_OK : fail_without_offer(p, wanted);
+    if (!found)
+        return fail_without_offer(p, wanted);
+    if (device->backend->settle)
+        device->backend->settle(p, chosen);
+    return WEFT_OK;
 }
 
 __attribute__((format(printf, 3, 4))) static void append(char *text, size_t capacity,

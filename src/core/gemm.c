@@ -74,7 +74,7 @@ __attribute__((noinline)) static weft_status gemm(const weft_gemm_call *given,
 
 weft_status weft_gemm(const weft_gemm_call *call, const weft_options *options) {
     if (call && call->size == sizeof *call && !call->flags && options_allow_shortcut(options) &&
-        cpu_shortcut(call))
+        cpu_shortcut(call, options))
         return WEFT_OK;
     return result_of("gemm", gemm(call, options));
 }

@@ -24,7 +24,7 @@ __attribute__((noinline)) static weft_status matmul(const weft_tensor *a, const 
 
 weft_status weft_matmul(const weft_tensor *a, const weft_tensor *b, const weft_tensor *c,
                         const weft_options *options) {
-    if (options_allow_shortcut(options) && tensor_shortcut(a, b, c))
+    if (options_allow_shortcut(options) && tensor_shortcut(a, b, c, options))
         return WEFT_OK;
     return result_of("matmul", matmul(a, b, c, options));
 }

@@ -182,7 +182,8 @@ static bool fits_shortcut(const weft_plan *plan, const weft_tensor *a, const wef
 
 weft_status weft_plan_run(const weft_plan *plan, const weft_tensor *a, const weft_tensor *b,
                           const weft_tensor *c, const weft_run *run) {
-    if ((!run || run->size == sizeof *run) && fits_shortcut(plan, a, c) && tensor_shortcut(a, b, c))
+    if ((!run || run->size == sizeof *run) && fits_shortcut(plan, a, c) &&
+        tensor_shortcut(a, b, c, &plan->options))
         return WEFT_OK;
     return result_of("plan_run", run_plan(plan, a, b, c, run));
 }

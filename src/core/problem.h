@@ -50,6 +50,11 @@ typedef struct complex_parts {
     bool conjugate_a, conjugate_b;
 } complex_parts;
 
+static inline cpu_threading threading_of(const weft_options *options) {
+    const cpu_threading threading = {options->threads, options->parallel_for, options->pool};
+    return threading;
+}
+
 typedef struct problem {
     /* n counts b's columns, both halves of a gate included. k is 0 if a and b must not be read.
      * Back ends never see an empty output. */

@@ -8,8 +8,8 @@
 #include <weft/weft.h>
 
 /* The CPU back end's: does the product and returns true, or touches nothing. It ignores `size`,
- * `flags` and imaginary parts. */
-bool cpu_shortcut(const weft_gemm_call *product);
+ * `flags` and imaginary parts, and takes only the threading from `options`, which may be NULL. */
+bool cpu_shortcut(const weft_gemm_call *product, const weft_options *options);
 
 static inline bool options_allow_shortcut(const weft_options *options) {
     return !options ||
@@ -22,8 +22,8 @@ static inline bool is_plain_matrix(const weft_tensor *x, weft_type type) {
     return x && x->type == type && x->rank == 2 && !x->format && !x->offset;
 }
 
-static inline bool tensor_shortcut(const weft_tensor *a, const weft_tensor *b,
-                                   const weft_tensor *c) {
+static inline bool tensor_shortcut(const weft_tensor *a, const weft_tensor *b, const weft_tensor *c,
+                                   const weft_options *options) {
     if (!c || !is_plain_matrix(a, c->type) || !is_plain_matrix(b, c->type) ||
         !is_plain_matrix(c, c->type) || a->shape[0] != c->shape[0] || a->shape[1] != b->shape[0] ||
         b->shape[1] != c->shape[1])
@@ -38,7 +38,7 @@ static inline bool tensor_shortcut(const weft_tensor *a, const weft_tensor *b,
     product.c = (weft_gemm_matrix){c->data, c->stride[0], c->stride[1]};
     product.alpha[0] = 1;
     product.beta[0] = 0;
-    return cpu_shortcut(&product);
+    return cpu_shortcut(&product, options);
 }
 
 #endif

@@ -39,6 +39,11 @@ static const char *bid(const kernel *self, const problem *p, offer *result) {
     return make_schedule(own->e, own->method, real_form(p, &form), result);
 }
 
+static void settle(const problem *p, offer *chosen) {
+    problem form;
+    settle_schedule(real_form(p, &form), chosen);
+}
+
 static weft_status run(const problem *p, const offer *chosen) {
     problem form;
     return run_schedule(real_form(p, &form), chosen);
@@ -128,4 +133,5 @@ const backend cpu_backend = {
     .measure_peak = measure_cpu_peak,
     .measure_bandwidth = measure_cpu_bandwidth,
     .has_complex_and_triangles = true,
+    .settle = settle,
 };

@@ -19,7 +19,7 @@ enum { ROW_FLOATS = 4096, ROWS_PER_TASK = 96, TASK_BYTES = ROWS_PER_TASK * ROW_F
 
 static double fastest_trial(const weft_options *options, int64_t tasks, task_function *run,
                             void *argument) {
-    const cpu_threading threading = {options->threads, options->parallel_for, options->pool};
+    const cpu_threading threading = threading_of(options);
     double fastest = 0;
     for (int trial = 0; trial < TRIALS; trial++) {
         const double start = seconds_now();

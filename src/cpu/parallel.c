@@ -81,3 +81,9 @@ void run_tasks(const cpu_threading *threading, int32_t seats, int64_t count, tas
     if (unseen)
         feraiseexcept(unseen);
 }
+
+void run_brief_tasks(const cpu_threading *threading, int64_t count, task_function *run,
+                     void *argument) {
+    const bool shares = count > 1 && !threading->parallel_for && pool_is_in_demand();
+    run_tasks(threading, shares ? (int32_t)count : 1, count, run, argument);
+}

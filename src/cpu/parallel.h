@@ -18,4 +18,9 @@ static inline int32_t thread_limit(const cpu_threading *threading) {
 void run_tasks(const cpu_threading *threading, int32_t seats, int64_t count, task_function *run,
                void *argument);
 
+/* Likewise with a thread for each task, for work of a few microseconds. That is less than it takes
+ * to wake a thread, so they help only from the second such call in quick succession. */
+void run_brief_tasks(const cpu_threading *threading, int64_t count, task_function *run,
+                     void *argument);
+
 #endif

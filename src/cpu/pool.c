@@ -14,7 +14,7 @@
 
 /* Waking a sleeper costs some 50 us, and the layers of a model follow each other within about that.
  * Spinning for longer would take cores from the host's own threads. */
-static const double SPIN_SECONDS = 100e-6;
+static const double SPIN_SECONDS = 100e-6, LONGEST_SPIN_SECONDS = 2e-3;
 /* After this much of it a spinner yields, as another library's pool may be waiting for the core. */
 static const double SELFISH_SECONDS = 5e-6;
 
@@ -49,19 +49,27 @@ static pthread_cond_t job_ended = PTHREAD_COND_INITIALIZER;
 static atomic_int sleeping_callers;
 static bool closed;
 
-/* Pauses for a moment; false once it is time to sleep instead. `deadline` starts at 0. */
-static bool keep_spinning(double *deadline) {
+typedef struct spinner {
+    double start, deadline; /* both 0 at first */
+} spinner;
+
+/* Pauses for a moment; false once it is time to sleep instead. A thread that finishes early
+ * outlasts the others, or every call of a series would have to wake it. */
+static bool keep_spinning(spinner *self) {
 #if defined(__x86_64__)
     __builtin_ia32_pause();
 #elif defined(__aarch64__)
     __asm__ volatile("isb");
 #endif
     const double now = seconds_now();
-    if (*deadline == 0)
-        *deadline = now + SPIN_SECONDS;
-    if (*deadline - now < SPIN_SECONDS - SELFISH_SECONDS)
+    if (self->start == 0)
+        *self = (spinner){now, now + SPIN_SECONDS};
+    if (now - self->start > SELFISH_SECONDS) {
+        if (now - self->start < LONGEST_SPIN_SECONDS && busy_threads)
+            self->deadline = now + SPIN_SECONDS;
         sched_yield();
-    return now < *deadline;
+    }
+    return now < self->deadline;
 }
 
 static void wake(pthread_mutex_t *lock, pthread_cond_t *sleepers) {
@@ -72,8 +80,8 @@ static void wake(pthread_mutex_t *lock, pthread_cond_t *sleepers) {
 
 static job *await_mail(worker *self) {
     job *mail;
-    double deadline = 0;
-    while (!(mail = self->mailbox) && keep_spinning(&deadline))
+    spinner waiting = {0};
+    while (!(mail = self->mailbox) && keep_spinning(&waiting))
         continue;
     if (mail)
         return mail;
@@ -194,8 +202,8 @@ static int32_t reserve_helpers(int32_t seats) {
 }
 
 static void await_job(job *own) {
-    double deadline = 0;
-    while (own->unfinished && keep_spinning(&deadline))
+    spinner waiting = {0};
+    while (own->unfinished && keep_spinning(&waiting))
         continue;
     if (!own->unfinished)
         return;
@@ -233,4 +241,11 @@ void pool_run(int32_t seats, void (*work)(void *argument, int32_t seat), void *a
     own.unfinished -= untaken;
     await_job(&own);
     busy_threads -= 1 + helpers;
+}
+
+bool pool_is_in_demand(void) {
+    static _Thread_local double last_asked;
+    const double now = seconds_now(), gap = now - last_asked;
+    last_asked = now;
+    return gap < SPIN_SECONDS;
 }

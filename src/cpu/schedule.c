@@ -4,6 +4,7 @@
 #include "cpu/complex.h"
 #include "cpu/cost.h"
 #include "cpu/parallel.h"
+#include "cpu/share.h"
 #include "cpu/tiny.h"
 #include "cpu/weights.h"
 
@@ -19,8 +20,7 @@ enum { TRANSPOSED_STRIP = 48 };
 enum { STRIP_BYTES = 768 * 1024, TALLEST_STRIP = 8 * TRANSPOSED_STRIP };
 /* K is cut into pieces if there are too few rows to share out, within this much memory. */
 enum { SPLIT_BELOW_ROWS = 128, LEAST_PIECE = 512, MOST_PIECES = 32, PIECES_BYTES = 1 << 20 };
-/* A thread is worth its start for this much work: about 10 us. */
-static const double THREAD_CYCLES = 30e3, CYCLES_PER_SECOND = 3e9;
+static const double CYCLES_PER_SECOND = 3e9;
 
 /* The shares of L2. The rest of it holds what streams through. */
 static int64_t right_budget(void) {
@@ -40,10 +40,6 @@ static int64_t even_part(int64_t total, int64_t limit, int64_t step) {
         return total;
     limit = max_i64(round_down(limit, step), step);
     return round_up(divide_up(total, divide_up(total, limit)), step);
-}
-
-static int64_t column_step(const schedule *s) {
-    return (int64_t)tiles_of(s)->unit * tiles_of(s)->width;
 }
 
 static int64_t tile_rows(const schedule *s) {
@@ -191,42 +187,6 @@ static void choose_blocks(schedule *s, const problem *p) {
     s->prefetches_right = has_time && is_beyond_l2(s, p, s->n);
 }
 
-static int64_t task_count(const schedule *s, const problem *p, int64_t rows, int64_t columns) {
-    return p->batch.count * s->pieces * divide_up(s->m, rows) * divide_up(s->n, columns);
-}
-
-static double wall_cycles(const schedule *s, const problem *p, int64_t rows, int64_t columns) {
-    const double task = block_cycles(s, p, rows, columns) * s->halves / (double)s->pieces;
-    return (double)divide_up(task_count(s, p, rows, columns), s->threads) * task;
-}
-
-/* Tries the smallest blocks that fill one round of the threads, or a few, and keeps the fastest. */
-static void share_among_threads(schedule *s, const problem *p) {
-    enum { ROUNDS_TRIED = 2, PLENTY_OF_ROUNDS = 16 };
-    const int64_t tasks = task_count(s, p, s->block_m, s->block_n);
-    if (tasks / s->threads >= PLENTY_OF_ROUNDS)
-        return;
-    const int64_t copies = p->batch.count * s->pieces, widest = s->block_n, tallest = s->block_m;
-    const int64_t fewest_across = divide_up(s->n, widest);
-    double best = wall_cycles(s, p, tallest, widest);
-    for (int64_t extra = 0; extra < ROUNDS_TRIED; extra++) {
-        const int64_t blocks = (divide_up(tasks, s->threads) + extra) * s->threads / copies;
-        for (int64_t down = divide_up(s->m, tallest); down * fewest_across <= blocks;
-             down += divide_up(down, 4)) {
-            const int64_t rows = min_i64(round_up(divide_up(s->m, down), tile_rows(s)), tallest);
-            const int64_t columns =
-                min_i64(round_up(divide_up(s->n, blocks / down), column_step(s)), widest);
-            const double cycles = wall_cycles(s, p, rows, columns);
-            if (cycles < best) {
-                best = cycles;
-                s->block_m = rows;
-                s->block_n = columns;
-            }
-        }
-    }
-    s->threads = (int32_t)min_i64(s->threads, task_count(s, p, s->block_m, s->block_n));
-}
-
 static void size_scratch(schedule *s, const problem *p) {
     const int64_t size = s->e->element_size, strip = min_i64(tallest_strip(s), s->block_m);
     const int64_t sum_rows = keeps_block_of_sums(s, p) ? s->block_m : strip;
@@ -275,13 +235,6 @@ static schedule oriented(const engine *e, method how, const problem *p, bool swa
                       .n = swapped ? p->m : output_columns(p)};
 }
 
-static int32_t threads_for(const problem *p, double cycles) {
-    const int32_t limit = thread_limit(&p->threading);
-    return cycles < 2 * THREAD_CYCLES       ? 1
-           : cycles < limit * THREAD_CYCLES ? (int32_t)(cycles / THREAD_CYCLES)
-                                            : limit;
-}
-
 static void schedule_tiny(const engine *e, const problem *p, offer *result) {
     schedule *s = (schedule *)&result->schedule;
     *s = oriented(e, DIRECT, p, false);
@@ -312,20 +265,20 @@ const char *make_schedule(const engine *e, method how, const problem *p, offer *
         return refusal;
     }
 
-    s->threads = threads_for(p, cycles);
-    if (s->threads > 1 && p->triangle) { /* its blocks differ in work, and even out in pairs */
-        const int32_t threads = s->threads;
-        s->threads *= 2;
-        share_among_threads(s, p);
-        s->threads = (int32_t)min_i64(s->threads, threads);
-    } else if (s->threads > 1) {
-        share_among_threads(s, p);
-    }
-    size_scratch(s, p);
-    const int64_t bytes = s->threads * seat_bytes(s) + s->pieces_bytes;
-    result->workspace = bytes ? (size_t)(bytes + CACHE_LINE) : 0;
     result->seconds = cycles / CYCLES_PER_SECOND;
     return NULL;
+}
+
+void settle_schedule(const problem *p, offer *chosen) {
+    schedule *s = (schedule *)&chosen->schedule;
+    if (s->single_call)
+        return;
+    s->threads = threads_for(p, chosen->seconds * CYCLES_PER_SECOND);
+    if (s->threads > 1)
+        share_among_threads(s, p);
+    size_scratch(s, p);
+    const int64_t bytes = s->threads * seat_bytes(s) + s->pieces_bytes;
+    chosen->workspace = bytes ? (size_t)(bytes + CACHE_LINE) : 0;
 }
 
 /* Each buffer is bounded by its share of L2, with room for rounding, and by the operands' sizes. */

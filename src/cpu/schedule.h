@@ -17,6 +17,9 @@
 /* Fetched any earlier, the next right block would leave L2 again before its turn. */
 enum { ROWS_BEFORE_NEXT_BLOCK = 192 };
 
+/* A thread is worth its start for this much work: about 10 us. */
+enum { THREAD_CYCLES = 30000 };
+
 typedef enum method {
     DIRECT, /* outer products, on the right operand where it lies */
     PACKED, /* outer products, on the right operand in panels */
@@ -49,8 +52,11 @@ typedef struct schedule {
 
 _Static_assert(sizeof(schedule) <= sizeof(((offer *)0)->schedule), "an offer holds a schedule");
 
-/* Returns why the method cannot run the problem, or NULL. */
+/* For one thread. Returns why the method cannot run the problem, or NULL. */
 const char *make_schedule(const engine *e, method how, const problem *p, offer *result);
+
+/* Adds threads and scratch memory to the schedule that has won. */
+void settle_schedule(const problem *p, offer *chosen);
 
 /* Goes over to one thread and blocks that fit this much scratch memory, if any do. The sums keep
  * their order. */
@@ -68,6 +74,10 @@ static inline view geometry_of(const operand *x, bool swapped) {
 
 static inline const tile_family *tiles_of(const schedule *s) {
     return s->method == DOT ? &s->e->geometry.dot : &s->e->geometry.outer;
+}
+
+static inline int64_t column_step(const schedule *s) {
+    return (int64_t)tiles_of(s)->unit * tiles_of(s)->width;
 }
 
 /* Rows that are copied start on a cache line, an odd number of them apart so as to share no set. */
