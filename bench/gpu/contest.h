@@ -1,0 +1,56 @@
+/* One product to be raced, its operands on the GPU, and the check of its result. */
+#ifndef WEFT_BENCH_CONTEST_H
+#define WEFT_BENCH_CONTEST_H
+
+#include <cuda_runtime_api.h>
+#include <stdbool.h>
+#include <weft/weft.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum fusion { PLAIN, BIAS_GELU, BIAS_GELU_TANH, SWIGLU } fusion;
+
+/* Row-major and dense. With SWIGLU the output has n / 2 columns. */
+typedef struct contest {
+    int64_t m, n, k;
+    bool b_is_nk;
+    weft_type type;
+    weft_precision precision;
+    fusion fusion;
+} contest;
+
+typedef struct operands {
+    void *a, *b, *c, *bias;
+} operands;
+
+/* Sets of random operands, together several times L2, so that no call finds its inputs there. */
+typedef struct rotation {
+    contest contest;
+    int32_t sets;
+    char *memory;
+    size_t a_bytes, b_bytes, c_bytes, bias_bytes;
+} rotation;
+
+/* Prints the error and exits. */
+void require_cuda(cudaError_t error);
+
+rotation make_rotation(const contest *c, cudaStream_t stream);
+operands operands_of(const rotation *r, int32_t call);
+void free_rotation(rotation *r, cudaStream_t stream);
+
+/* Fills a call's output with NaN. */
+void poison_output(const rotation *r, int32_t call, cudaStream_t stream);
+/* The largest |output - exact| / (1 + |exact|) over thousands of outputs, corners included, or
+ * infinity if any output at all is not finite. The sums have a standard deviation of one. */
+double output_error(const rotation *r, int32_t call, cudaStream_t stream);
+
+/* The separate kernel that a peer needs for SWIGLU: bf16, and n a multiple of 16. */
+void apply_swiglu(const void *sums, void *output, int64_t m, int64_t n, cudaStream_t stream);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,18 @@
+/* The cost model, which chooses a kernel's schedule from the shape and the device's properties. */
+#ifndef WEFT_CUDA_COST_H
+#define WEFT_CUDA_COST_H
+
+#include "cuda/product.h"
+
+enum {
+    MAX_PARTIAL_BYTES = 32 << 20, /* more would leave L2 before it is reduced */
+    MIN_SPLIT_DEPTH = 128,        /* a shallower split saves less than its reduction costs */
+};
+
+/* Completes a schedule of about `splits` splits, and returns its estimated seconds. */
+double estimate_schedule(const product *x, int64_t splits, sharing shared, schedule *result);
+
+/* The cheapest schedule, and its estimated seconds. */
+double choose_schedule(const product *x, schedule *result);
+
+#endif

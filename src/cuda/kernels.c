@@ -1,0 +1,203 @@
+#include "cuda/kernels.h"
+
+#include "core/arithmetic.h"
+#include "core/types.h"
+#include "cuda/cost.h"
+#include "cuda/run.h"
+#include "cuda/staging.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+_Static_assert(sizeof(schedule) <= sizeof((offer *)0)->schedule, "a schedule must fit an offer");
+
+static schedule schedule_of(const offer *chosen) {
+    schedule s;
+    memcpy(&s, chosen->schedule.bytes, sizeof s);
+    return s;
+}
+
+/* The contract's limit: the operands' size, and 64 MB. */
+static double scratch_limit(const problem *p) {
+    const double m = (double)p->m, n = (double)p->n, k = (double)p->k;
+    const double a = (double)(matrix_count(&p->batch, p->a.batch_stride) * type_size(p->a.type));
+    const double b = (double)(matrix_count(&p->batch, p->b.batch_stride) * type_size(p->b.type));
+    const double c = (double)(p->batch.count * type_size(p->c.type));
+    return a * m * k + b * k * n + c * m * (double)output_columns(p) + (64 << 20);
+}
+
+static const char *type_refusal(const kernel_traits *traits, const problem *p) {
+    if (traits->serves == MATH_F64)
+        return "no tensor of the call is f64";
+    if (p->accumulator == WEFT_F64)
+        return "the call has an f64 tensor, so its sums are f64";
+    if (traits->serves == MATH_SPLIT)
+        return "it needs an f32 input and the split precision, without reproducible";
+    if (traits->serves == MATH_TF32)
+        return "it needs an f32 input and the tf32 precision, or f16 by bf16, without reproducible";
+    if (traits->serves & MATH_TF32)
+        return "it needs 16-bit inputs, or the tf32 precision without reproducible";
+    return traits->serves == MATH_F16 ? "a and b are not both f16" : "a and b are not both bf16";
+}
+
+static const char *refusal(const kernel_traits *traits, const problem *p) {
+    /* TMA's coordinates have 32 bits, which leaves room for a ragged double tile. */
+    const int64_t tma_limit = INT32_MAX - 1024;
+    if (!(traits->serves & permitted_arithmetic(p)))
+        return type_refusal(traits, p);
+    if (traits->family == FAMILY_FMA)
+        return NULL;
+    if (p->k == 0)
+        return "there is nothing to multiply";
+    if (p->reproducible && p->accumulator == WEFT_F64)
+        return "tensor cores do not follow the published order of reproducible";
+    /* Zero strides can describe inputs of any size in no memory at all. */
+    if (scratch_limit(p) > 0x1p48)
+        return "the inputs are too large to copy";
+    if (traits->family != FAMILY_WGMMA)
+        return NULL;
+    const int64_t tiles = divide_up(p->m, WARP) * divide_up(p->n, WARP) * p->batch.count;
+    if (max_i64(max_i64(p->m, p->n), max_i64(p->k, tiles * SPLIT_PLANES)) > tma_limit)
+        return "a size is beyond TMA's 32-bit coordinates";
+    if (p->gate != NO_GATE && traits->code->columns < 2 * WARP)
+        return "its tile is too narrow for the two halves of a gate";
+    return NULL;
+}
+
+static const char *bid(const kernel *self, const problem *p, offer *result) {
+    /* Families differ in their bits. This puts them in a fixed order, whatever the shape. */
+    const double family_penalty = 1e4;
+    const kernel_traits *traits = self->traits;
+    const char *reason = refusal(traits, p);
+    if (reason)
+        return reason;
+    product x;
+    schedule s;
+    describe_product(p, traits, &x);
+    result->seconds = choose_schedule(&x, &s);
+    if (p->reproducible && (permitted_arithmetic(p) & (MATH_F16 | MATH_BF16)))
+        result->seconds += family_penalty * traits->family;
+    memcpy(result->schedule.bytes, &s, sizeof s);
+
+    /* Any input may turn out to be misaligned. */
+    const int64_t bytes = partial_bytes(&x, s.splits) + copy_bytes(&x, &x.a) + copy_bytes(&x, &x.b);
+    result->workspace = bytes ? (size_t)bytes + WORKSPACE_ALIGNMENT : 0;
+    if (!p->reproducible && (double)result->workspace > scratch_limit(p))
+        return "copies of the inputs in its type and alignment would outgrow the operands";
+    return NULL;
+}
+
+static weft_status run(const problem *p, const offer *chosen) {
+    const schedule s = schedule_of(chosen);
+    product x;
+    describe_product(p, chosen->kernel->traits, &x);
+    return run_product(&x, &s);
+}
+
+static void describe(const problem *p, const offer *chosen, char *text, size_t capacity) {
+    static const char *const copies[] = {"", ", a copied first", ", b copied first",
+                                         ", a and b copied first"};
+    const schedule s = schedule_of(chosen);
+    product x;
+    describe_product(p, chosen->kernel->traits, &x);
+    const tile_kernel *code = x.kernel->code;
+    const int64_t tiles =
+        p->batch.count * tiles_down(&x, &s) * tiles_across(&x, &s) * (s.shared ? 2 : 1);
+    char ring[DESCRIPTION_CAPACITY] = "", splits[DESCRIPTION_CAPACITY] = "";
+    if (x.kernel->family == FAMILY_WGMMA)
+        snprintf(ring, sizeof ring, ", %d stages%s", s.stages,
+                 s.shared == SHARE_NONE               ? ""
+                 : (s.shared == SHARE_A) != x.swapped ? ", clusters of 2 share a"
+                                                      : ", clusters of 2 share b");
+    if (s.splits > 1)
+        snprintf(splits, sizeof splits, ", K split %" PRId64 " ways", s.splits);
+    snprintf(text, capacity, "%" PRId64 " tiles of %dx%d%s, %" PRId64 " blocks of %d threads%s%s%s",
+             tiles, code->rows, code->columns, x.swapped ? " of the transpose" : "",
+             s.blocks ? s.blocks : tiles * s.splits, code->entry.threads, ring, splits,
+             copies[x.a.needs_copy << x.swapped | x.b.needs_copy << !x.swapped]);
+}
+
+size_t workspace_bound(const problem *largest) {
+    const problem *p = largest;
+    const int64_t size = type_size(p->accumulator);
+    const int64_t splits = p->reproducible ? 1 : p->k / MIN_SPLIT_DEPTH;
+    /* Padding the rows of the transpose at most doubles them. */
+    const double partials = 2.0 * (double)(splits * size) * (double)(p->batch.count * p->m) *
+                            (double)round_up(p->n, VECTOR_BYTES / size);
+    int64_t bytes = 2 * WORKSPACE_ALIGNMENT;
+    if (splits > 1)
+        bytes += partials < MAX_PARTIAL_BYTES ? (int64_t)partials : MAX_PARTIAL_BYTES;
+
+    const arithmetic math = (arithmetic)(permitted_arithmetic(p) & ~(unsigned)MATH_F32);
+    const double limit = scratch_limit(p);
+    if (!math || (math == MATH_F64 && p->reproducible) || limit > 0x1p48)
+        return (size_t)bytes;
+    bytes += copy_bytes_bound(math, matrix_count(&p->batch, p->a.batch_stride) * p->m, p->k) +
+             copy_bytes_bound(math, matrix_count(&p->batch, p->b.batch_stride) * p->n, p->k);
+    return (size_t)(p->reproducible ? bytes : min_i64(bytes, (int64_t)limit));
+}
+
+#define KERNEL(code, family, serves, efficiency)                                                   \
+    { #code, &(const kernel_traits){family, serves, &(code), efficiency }, bid, run, describe }
+
+enum { WGMMA_TYPES = MATH_F16 | MATH_BF16 | MATH_TF32 };
+
+static const kernel kernels[] = {
+    KERNEL(wgmma_128x256, FAMILY_WGMMA, WGMMA_TYPES, 0.85),
+    KERNEL(wgmma_128x192, FAMILY_WGMMA, WGMMA_TYPES, 0.82),
+    KERNEL(wgmma_128x128_turns, FAMILY_WGMMA, WGMMA_TYPES, 0.78),
+    KERNEL(wgmma_128x128, FAMILY_WGMMA, WGMMA_TYPES, 0.78),
+    KERNEL(wgmma_128x64, FAMILY_WGMMA, WGMMA_TYPES, 0.7),
+    KERNEL(wgmma_64x128, FAMILY_WGMMA, WGMMA_TYPES, 0.7),
+    KERNEL(wgmma_64x64, FAMILY_WGMMA, WGMMA_TYPES, 0.7),
+    KERNEL(wgmma_64x32, FAMILY_WGMMA, WGMMA_TYPES, 0.5),
+    KERNEL(wgmma_split, FAMILY_WGMMA, MATH_SPLIT, 0.8),
+    KERNEL(dmma_128x128, FAMILY_DMMA, MATH_F64, 0.8),
+    KERNEL(dmma_64x128, FAMILY_DMMA, MATH_F64, 0.8),
+    KERNEL(dmma_32x128, FAMILY_DMMA, MATH_F64, 0.6),
+    KERNEL(wmma_f16, FAMILY_WMMA, MATH_F16, 0.3),
+    KERNEL(wmma_bf16, FAMILY_WMMA, MATH_BF16, 0.3),
+    KERNEL(wmma_tf32, FAMILY_WMMA, MATH_TF32, 0.2),
+    KERNEL(wmma_f64, FAMILY_WMMA, MATH_F64, 0.8),
+    KERNEL(fma_f32_128x128, FAMILY_FMA, MATH_F32, 0.7),
+    KERNEL(fma_f32_32x128, FAMILY_FMA, MATH_F32, 0.45),
+    KERNEL(fma_f64_32x128, FAMILY_FMA, MATH_F64, 0.5),
+};
+
+static const char *why_unavailable(const gpu *g, const kernel_traits *traits) {
+    const bool needs_hopper = traits->family == FAMILY_WGMMA || traits->family == FAMILY_DMMA;
+    if (needs_hopper && g->architecture != HOPPER)
+        return "it runs on Hopper (sm_90) alone";
+    if (traits->code->entry.shared_bytes > g->shared_bytes)
+        return "the GPU has too little shared memory";
+    return NULL;
+}
+
+/* Asking about a kernel loads it, which a launch must not have to do: loading can synchronise. */
+static weft_status load(const gpu *g, const entry_point *entry, int32_t shared_bytes) {
+    return check_cuda(g,
+                      cudaFuncSetAttribute(entry->function,
+                                           cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                           shared_bytes),
+                      "loading a kernel");
+}
+
+weft_status list_kernels(weft_device *device) {
+    static const entry_point *const helpers[] = {&reduce_f32, &reduce_f64, &copy_f32, &copy_f64};
+    const gpu *g = gpu_of(device);
+    const int32_t previous = enter_gpu(g);
+    weft_status status = WEFT_OK;
+    device->kernel_count = COUNT_OF(kernels);
+    for (int32_t i = 0; i < COUNT_OF(kernels) && status == WEFT_OK; i++) {
+        const kernel_traits *traits = kernels[i].traits;
+        const entry_point *entry = &traits->code->entry;
+        device->kernels[i] = &kernels[i];
+        device->unavailable[i] = why_unavailable(g, traits);
+        if (!device->unavailable[i])
+            status = load(g, entry, entry->shared_bytes ? entry->shared_bytes : g->shared_bytes);
+    }
+    for (int32_t i = 0; i < COUNT_OF(helpers) && status == WEFT_OK; i++)
+        status = load(g, helpers[i], 0);
+    leave_gpu(g, previous);
+    return status;
+}

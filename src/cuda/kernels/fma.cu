@@ -1,0 +1,213 @@
+/* The CUDA-core family. It takes any types, strides and addresses without a copy, and sums in the
+ * published order of `reproducible` unless K is split. */
+#include "cuda/kernels/async_copy.cuh"
+#include "cuda/kernels/epilogue.cuh"
+
+namespace {
+
+/* Threads form 8 rows of 16. Each holds its sums in groups of 4 by 4, a vector load's worth. */
+constexpr int THREADS = 128, THREADS_ACROSS = 16, THREADS_DOWN = THREADS / THREADS_ACROSS;
+constexpr int GROUP = 4, DEPTH = 8, STAGES = 4;
+
+/* Stages keep K outermost. The padding spreads a transposing copy over all the banks. */
+template <int Rows>
+constexpr int stage_pitch = Rows + 4;
+
+/* This thread's share of an input's copies: one K, in every sixteenth row. */
+template <typename T, int Rows>
+class element_loader {
+    static constexpr int row_step = THREADS / DEPTH, count = Rows / row_step;
+
+  public:
+    template <typename RowOf>
+    DEVICE element_loader(const view &input, const batch_axes &batch, const work_unit &unit,
+                          int64_t rows, RowOf row_of)
+        : type_(input.type) {
+        /* Neighbouring threads go along the smaller stride. */
+        const bool along_k = llabs(input.column_stride) <= llabs(input.row_stride);
+        const int row = along_k ? threadIdx.x / DEPTH : threadIdx.x % row_step;
+        k_ = along_k ? threadIdx.x % DEPTH : threadIdx.x / row_step;
+        slot_ = k_ * stage_pitch<Rows> + row;
+        const int size = type_ == WEFT_F64 ? 8 : type_ == WEFT_F32 ? 4 : 2;
+        advance_ = DEPTH * input.column_stride * size;
+        const int64_t origin = batch_offset(batch, input.batch_stride, unit.matrix) +
+                               (unit.k_begin + k_) * input.column_stride;
+        UNROLL
+        for (int i = 0; i < count; i++)
+            from_[i] =
+                input.data +
+                (origin + min(row_of(row + i * row_step), rows - 1) * input.row_stride) * size;
+    }
+
+    /* Fetches the next stage, of which `depth` lies inside the input; the rest becomes `padding`.
+     */
+    DEVICE void fetch(T *stage, int depth, T padding) {
+        if (depth == DEPTH && type_ == (is_double<T> ? WEFT_F64 : WEFT_F32)) {
+            UNROLL
+            for (int i = 0; i < count; i++)
+                copy_element_async(stage + slot_ + i * row_step, from_[i]);
+        } else {
+            with_type<T>(type_, [&](auto element) {
+                T values[count];
+                UNROLL
+                for (int i = 0; i < count; i++)
+                    values[i] = k_ < depth
+                                    ? convert<T>(__ldg(
+                                          reinterpret_cast<const decltype(element) *>(from_[i])))
+                                    : padding;
+                UNROLL
+                for (int i = 0; i < count; i++)
+                    stage[slot_ + i * row_step] = values[i];
+            });
+        }
+        UNROLL
+        for (int i = 0; i < count; i++)
+            from_[i] += advance_;
+    }
+
+  private:
+    const char *from_[count];
+    int64_t advance_;
+    int k_, slot_;
+    weft_type type_;
+};
+
+template <typename T>
+struct alignas(VECTOR_BYTES) group {
+    T at[GROUP];
+};
+
+/* One thread's sums over the current run of K. */
+template <typename T, int Rows>
+class thread_tile {
+    static constexpr int down = Rows / THREADS_DOWN / GROUP;
+    static constexpr int across = TILE_COLUMNS / THREADS_ACROSS / GROUP;
+
+  public:
+    DEVICE void multiply(const T *a_stage, const T *b_stage) {
+        UNROLL
+        for (int k = 0; k < DEPTH; k++) {
+            group<T> a[down], b[across];
+            UNROLL
+            for (int y = 0; y < down; y++)
+                a[y] =
+                    *reinterpret_cast<const group<T> *>(a_stage + k * stage_pitch<Rows> + row(y));
+            UNROLL
+            for (int x = 0; x < across; x++)
+                b[x] = *reinterpret_cast<const group<T> *>(b_stage + k * stage_pitch<TILE_COLUMNS> +
+                                                           column(x));
+            UNROLL
+            for (int i = 0; i < down * GROUP; i++) {
+                UNROLL
+                for (int step = 0; step < across * GROUP; step++) {
+                    /* To and fro, so that each FMA reuses an operand of the one before. */
+                    const int j = i % 2 ? across * GROUP - 1 - step : step;
+                    sums_[i][j] =
+                        fma(a[i / GROUP].at[i % GROUP], b[j / GROUP].at[j % GROUP], sums_[i][j]);
+                }
+            }
+        }
+    }
+
+    /* Adds the run to the totals and begins the next. */
+    DEVICE void end_run(T *totals) {
+        for_each_group(totals, [&](group<T> &total, T *sums) {
+            group<T> updated = total;
+            UNROLL
+            for (int j = 0; j < GROUP; j++) {
+                updated.at[j] += sums[j];
+                sums[j] = 0;
+            }
+            total = updated;
+        });
+    }
+
+    /* To minus zero, the one value that leaves the first run exactly as it is. */
+    DEVICE void clear_totals(T *totals) {
+        for_each_group(totals, [](group<T> &total, T *) {
+            total = {{-T{0}, -T{0}, -T{0}, -T{0}}};
+        });
+    }
+
+  private:
+    /* A warp is 4 threads by 8, so that each of its loads reads at most 128 bytes of f32. */
+    DEVICE static int row(int y) {
+        return (y * THREADS_DOWN + threadIdx.x / 64 * 4 + threadIdx.x / 16 % 2 * 2 +
+                threadIdx.x % 2) *
+               GROUP;
+    }
+    DEVICE static int column(int x) {
+        return (x * THREADS_ACROSS + threadIdx.x / WARP % 2 * 8 + threadIdx.x / 2 % 8) * GROUP;
+    }
+
+    template <typename Action>
+    DEVICE void for_each_group(T *totals, Action action) {
+        UNROLL
+        for (int i = 0; i < down * GROUP; i++) {
+            UNROLL
+            for (int x = 0; x < across; x++)
+                action(*reinterpret_cast<group<T> *>(
+                           totals + (row(i / GROUP) + i % GROUP) * TILE_COLUMNS + column(x)),
+                       &sums_[i][x * GROUP]);
+        }
+    }
+
+    T sums_[down * GROUP][across * GROUP] = {};
+};
+
+template <int Rows>
+constexpr int stage_elements = DEPTH *(stage_pitch<Rows> + stage_pitch<TILE_COLUMNS>);
+
+template <typename T, int Rows>
+__global__ void __launch_bounds__(THREADS, 2)
+    fma_product(const __grid_constant__ product_arguments args) {
+    constexpr int b_offset = DEPTH * stage_pitch<Rows>, run_steps = REPRODUCIBLE_RUN / DEPTH;
+    extern __shared__ __align__(LINE_BYTES) char memory[];
+    T *stages = reinterpret_cast<T *>(memory), *totals = stages + STAGES * stage_elements<Rows>;
+    const epilogue &finish = args.finish;
+    await_previous_kernel();
+    for (int64_t index = blockIdx.x; index < args.grid.units; index += gridDim.x) {
+        const work_unit unit =
+            locate_unit(args.grid, index, Rows, output_width(finish, TILE_COLUMNS));
+        element_loader<T, Rows> a(args.a, finish.batch, unit, finish.m,
+                                  [&](int row) { return unit.row + row; });
+        element_loader<T, TILE_COLUMNS> b(
+            args.b, finish.batch, unit, b_columns(finish),
+            [&](int row) { return b_column(finish, unit.column, row, TILE_COLUMNS); });
+        const int64_t steps = (unit.k_count + DEPTH - 1) / DEPTH;
+        const int last_depth = unit.k_count - (steps - 1) * DEPTH;
+        thread_tile<T, Rows> sums;
+        sums.clear_totals(totals);
+        run_pipeline<STAGES>(
+            steps,
+            [&](int64_t step, int stage) {
+                /* The padding's product is minus zero, which changes no sum. */
+                const int depth = step == steps - 1 ? last_depth : DEPTH;
+                a.fetch(stages + stage * stage_elements<Rows>, depth, -T{0});
+                b.fetch(stages + stage * stage_elements<Rows> + b_offset, depth, T{0});
+            },
+            [&](int64_t step, int stage) {
+                if (static_cast<uint32_t>(step) % run_steps == 0 && step > 0)
+                    sums.end_run(totals);
+                const T *at = stages + stage * stage_elements<Rows>;
+                sums.multiply(at, at + b_offset);
+            });
+        sums.end_run(totals);
+        finish_tile(finish, unit, totals, Rows, TILE_COLUMNS);
+    }
+}
+
+} // namespace
+
+#define FMA_KERNEL(name, T, rows)                                                                  \
+    const tile_kernel name = {{(const void *)fma_product<T, rows>, THREADS,                        \
+                               (STAGES * stage_elements<rows> + (rows)*TILE_COLUMNS) * sizeof(T)}, \
+                              rows,                                                                \
+                              TILE_COLUMNS,                                                        \
+                              DEPTH * sizeof(T),                                                   \
+                              0,                                                                   \
+                              false}
+
+FMA_KERNEL(fma_f32_128x128, float, 128);
+FMA_KERNEL(fma_f32_32x128, float, 32);
+FMA_KERNEL(fma_f64_32x128, double, 32);

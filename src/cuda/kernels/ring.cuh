@@ -1,0 +1,90 @@
+/* The ring of stages in shared memory through which a wgmma kernel's producer feeds its consumers.
+ * Each stage has a barrier that says it is full, and one that says it is free. Every thread keeps
+ * its own position. */
+#ifndef WEFT_CUDA_RING_CUH
+#define WEFT_CUDA_RING_CUH
+
+#include "cuda/kernels/wgmma.cuh"
+
+class stage_ring {
+  public:
+    /* `paired` if the other block of the cluster writes into these stages too. */
+    DEVICE stage_ring(uint32_t memory, uint32_t barriers, int stages, int stage_bytes, bool paired)
+        : memory_(memory), barriers_(barriers), stages_(stages), stage_bytes_(stage_bytes),
+          paired_(paired) {
+        if (lane_index() <= paired)
+            first_free_ = address_in_block(free(0), lane_index());
+    }
+
+    /* By the whole block, before any other use. */
+    DEVICE void initialize(int reading_warps) const {
+        if (threadIdx.x < stages_) {
+            barrier_init(full(threadIdx.x), 1);
+            barrier_init(free(threadIdx.x), paired_ ? 2 * reading_warps : reading_warps);
+            publish_barriers();
+        }
+        __syncthreads();
+        if (paired_)
+            cluster_sync();
+    }
+
+    DEVICE int stage() const {
+        return stage_;
+    }
+    DEVICE uint32_t address() const {
+        return memory_ + stage_ * stage_bytes_;
+    }
+    /* Of the current stage, for wgmma. */
+    DEVICE uint64_t descriptor() const {
+        return tile_descriptor(memory_, stage_ * (stage_bytes_ >> 4));
+    }
+    DEVICE void advance() {
+        if (++stage_ == stages_) {
+            stage_ = 0;
+            lap_ ^= 1;
+        }
+    }
+    DEVICE void skip(uint32_t steps) {
+        lap_ ^= (stage_ + steps) / stages_ & 1;
+        stage_ = (stage_ + steps) % stages_;
+    }
+
+    /* The producer's: returns the barrier on which the stage's loads complete. */
+    DEVICE uint32_t begin_filling() const {
+        barrier_wait(free(stage_), lap_ ^ 1);
+        barrier_expect(full(stage_), stage_bytes_);
+        return full(stage_);
+    }
+
+    /* The producer's: a block must stay until its partner has stopped signalling to it. */
+    DEVICE void close() {
+        for (int i = 0; paired_ && i < stages_; i++, advance())
+            barrier_wait(free(stage_), lap_ ^ 1);
+    }
+
+    DEVICE void await_full() const {
+        barrier_wait(full(stage_), lap_);
+    }
+
+    /* By each reading warp, of which one lane tells each block that writes the stage. */
+    DEVICE void release(int stage) const {
+        barrier_arrive_if(first_free_ != 0, first_free_ + stage * 2 * sizeof(uint64_t));
+    }
+
+  private:
+    DEVICE uint32_t full(int stage) const {
+        return barriers_ + stage * 2 * sizeof(uint64_t);
+    }
+    DEVICE uint32_t free(int stage) const {
+        return full(stage) + sizeof(uint64_t);
+    }
+
+    uint32_t memory_, barriers_;
+    int stages_, stage_bytes_;
+    bool paired_;
+    uint32_t first_free_ = 0;
+    int stage_ = 0;
+    uint32_t lap_ = 0;
+};
+
+#endif

@@ -1,0 +1,162 @@
+#include "cuda/run.h"
+
+#include "core/arithmetic.h"
+#include "core/types.h"
+#include "cuda/staging.h"
+#include "cuda/wgmma_launch.h"
+
+static int64_t partial_pitch(const product *x) {
+    return round_up(x->n, VECTOR_BYTES / type_size(x->problem->accumulator));
+}
+
+int64_t partial_bytes(const product *x, int64_t splits) {
+    const problem *p = x->problem;
+    const int64_t sums = splits * p->batch.count * x->m * partial_pitch(x);
+    return splits > 1 ? round_up(sums * type_size(p->accumulator), WORKSPACE_ALIGNMENT) : 0;
+}
+
+static scalar make_scalar(const product *x, double value) {
+    return x->problem->accumulator == WEFT_F64 ? (scalar){.f64 = value}
+                                               : (scalar){.f32 = (float)value};
+}
+
+static void add_step(const product *x, epilogue *finish, const epilogue_step *step) {
+    const bool gate = step->kind == WEFT_OP_GATE;
+    chain_step *added = &finish->steps[finish->step_count++];
+    added->kind = gate ? step->activation : step->kind;
+    added->closes_gate = gate;
+    added->value[0] = make_scalar(x, step->kind == WEFT_OP_ADD ? 1 : step->value[0]);
+    added->value[1] = make_scalar(x, step->value[1]);
+    if (step_has_tensor(step->kind))
+        added->tensor = output_view(x, &step->tensor);
+}
+
+static void begin_epilogue(const product *x, double alpha, bool gated, epilogue *finish) {
+    finish->m = x->m;
+    finish->n = gated ? x->n / 2 : x->n;
+    finish->batch = make_batch_axes(&x->problem->batch);
+    finish->split_stride = 0;
+    finish->alpha = make_scalar(x, alpha);
+    finish->gated = gated;
+    finish->step_count = 0;
+}
+
+static void build_epilogue(const product *x, epilogue *finish) {
+    const problem *p = x->problem;
+    begin_epilogue(x, p->alpha, x->gated, finish);
+    finish->c = output_view(x, &p->c);
+    if (p->beta != 0)
+        add_step(x, finish,
+                 &(epilogue_step){.kind = WEFT_OP_ADD_OUTPUT, .value = {p->beta}, .tensor = p->c});
+    for (int32_t i = 0; i < p->step_count; i++)
+        add_step(x, finish, &p->steps[i]);
+}
+
+/* With a split K the kernel only stores its sums, as [matrix][split][row][pitch]. */
+static void build_kernel_epilogue(const product *x, const schedule *s, char *partials,
+                                  epilogue *finish) {
+    if (s->splits == 1) {
+        build_epilogue(x, finish);
+        return;
+    }
+    const batch_shape *batch = &x->problem->batch;
+    begin_epilogue(x, 1, false, finish);
+    finish->c = (view){.type = x->problem->accumulator,
+                       .row_stride = partial_pitch(x),
+                       .column_stride = 1,
+                       .paired = true};
+    finish->c.data = partials;
+    finish->split_stride = x->m * finish->c.row_stride;
+    int64_t stride = s->splits * finish->split_stride;
+    for (int32_t axis = batch->rank - 1; axis >= 0; axis--) {
+        finish->c.batch_stride[axis] = stride;
+        stride *= batch->size[axis];
+    }
+}
+
+static tile_grid make_grid(const product *x, const schedule *s) {
+    const int64_t down = tiles_down(x, s), across = tiles_across(x, s);
+    const int64_t last_band = (down - 1) / s->band_height;
+    return (tile_grid){.units = x->problem->batch.count * s->splits * down * across,
+                       .tiles = make_divider(down * across),
+                       .splits = make_divider(s->splits),
+                       .band_tiles = make_divider(s->band_height * across),
+                       .band_height = make_divider(s->band_height),
+                       .last_band_height = make_divider(down - last_band * s->band_height),
+                       .last_band = last_band,
+                       .tile_columns = across,
+                       .k = x->k,
+                       .k_per_split = s->k_per_split};
+}
+
+static weft_status multiply(const product *x, const schedule *s, char *partials) {
+    if (x->kernel->family == FAMILY_WGMMA) {
+        wgmma_arguments arguments = {.grid = make_grid(x, s)};
+        build_kernel_epilogue(x, s, partials, &arguments.finish);
+        return launch_wgmma(x, s, &arguments);
+    }
+    product_arguments arguments = {.grid = make_grid(x, s), .a = x->a.view, .b = x->b.view};
+    build_kernel_epilogue(x, s, partials, &arguments.finish);
+    return launch(x->gpu, &x->kernel->code->entry, (launch_shape){.blocks = arguments.grid.units},
+                  &arguments, x->problem->stream);
+}
+
+static weft_status reduce(const product *x, const schedule *s, const char *partials) {
+    enum { SPLITS_IN_FLIGHT = 8 }; /* as many as one warp loads before it must wait */
+    const problem *p = x->problem;
+    const int64_t pieces_per_row = divide_up(x->n, REDUCE_COLUMNS);
+    reduce_arguments arguments = {.partials = partials,
+                                  .pitch = partial_pitch(x),
+                                  .splits = s->splits,
+                                  .pieces = p->batch.count * x->m * pieces_per_row,
+                                  .pieces_per_row = make_divider(pieces_per_row),
+                                  .rows = make_divider(x->m),
+                                  .warps_per_piece = 1};
+    while (arguments.warps_per_piece < REDUCE_WARPS &&
+           (int64_t)arguments.warps_per_piece * SPLITS_IN_FLIGHT < s->splits)
+        arguments.warps_per_piece *= 2;
+    build_epilogue(x, &arguments.finish);
+    const launch_shape shape = {
+        .blocks = divide_up(arguments.pieces * arguments.warps_per_piece, REDUCE_WARPS)};
+    return launch(x->gpu, p->accumulator == WEFT_F64 ? &reduce_f64 : &reduce_f32, shape, &arguments,
+                  p->stream);
+}
+
+/* The workspace holds the partial sums, then the copies. */
+static weft_status run_in(product *x, const schedule *s, char *workspace) {
+    weft_status status =
+        stage_inputs(x, workspace ? workspace + partial_bytes(x, s->splits) : NULL);
+    if (status == WEFT_OK)
+        status = multiply(x, s, workspace);
+    if (status == WEFT_OK && s->splits > 1)
+        status = reduce(x, s, workspace);
+    return status;
+}
+
+static weft_status run_with_scratch(product *x, const schedule *s) {
+    const problem *p = x->problem;
+    if (p->workspace)
+        return run_in(x, s, (char *)p->workspace + -(uintptr_t)p->workspace % WORKSPACE_ALIGNMENT);
+    const int64_t bytes = partial_bytes(x, s->splits) +
+                          (must_copy(x, &x->a) ? copy_bytes(x, &x->a) : 0) +
+                          (must_copy(x, &x->b) ? copy_bytes(x, &x->b) : 0);
+    if (bytes == 0)
+        return run_in(x, s, NULL);
+    void *scratch = NULL;
+    weft_status status = check_cuda(
+        x->gpu, cudaMallocFromPoolAsync(&scratch, (size_t)bytes, x->gpu->pool, p->stream),
+        "allocating workspace");
+    if (status != WEFT_OK)
+        return status;
+    status = run_in(x, s, scratch);
+    const cudaError_t freed = cudaFreeAsync(scratch, p->stream);
+    return status == WEFT_OK ? check_cuda(x->gpu, freed, "freeing workspace") : status;
+}
+
+weft_status run_product(product *x, const schedule *s) {
+    bind_inputs(x);
+    const int32_t previous = enter_gpu(x->gpu);
+    const weft_status status = run_with_scratch(x, s);
+    leave_gpu(x->gpu, previous);
+    return status;
+}

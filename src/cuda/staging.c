@@ -1,0 +1,219 @@
+#include "cuda/staging.h"
+
+#include "core/arithmetic.h"
+#include "core/types.h"
+
+/* Lines that begin on cache lines load faster, and are padded so while that costs no more. */
+enum { MAX_PADDING_BYTES = 8 << 20, MAX_PADDED_LINES = MAX_PADDING_BYTES / LINE_BYTES };
+
+int64_t matrix_count(const batch_shape *batch, const int64_t *batch_stride) {
+    int64_t count = 1;
+    for (int32_t axis = 0; axis < batch->rank; axis++)
+        count *= batch_stride[axis] ? batch->size[axis] : 1;
+    return count;
+}
+
+int64_t common_batch_stride(const batch_shape *batch, const int64_t *batch_stride,
+                            int64_t *extent) {
+    int64_t common = 0, span = 0;
+    for (int32_t axis = 0; axis < batch->rank; axis++) {
+        span += (batch->size[axis] - 1) * batch_stride[axis];
+        for (int64_t other = abs_i64(batch_stride[axis]); other;) {
+            const int64_t rest = common % other;
+            common = other;
+            other = rest;
+        }
+    }
+    *extent = common ? span / common + 1 : 1;
+    return common;
+}
+
+/* Whether `lines` lines of `length` elements are runs of aligned vectors that do not overlap. */
+static bool has_aligned_lines(int64_t length, int64_t element_stride, int64_t lines, int64_t pitch,
+                              int64_t size) {
+    return (element_stride == 1 || length == 1) &&
+           (lines == 1 || (pitch >= length && pitch * size % VECTOR_BYTES == 0));
+}
+
+static bool has_aligned_batch(const batch_shape *batch, const view *v) {
+    for (int32_t axis = 0; axis < batch->rank; axis++)
+        if (v->batch_stride[axis] < 0)
+            return false;
+    int64_t extent = 0;
+    const int64_t stride = common_batch_stride(batch, v->batch_stride, &extent);
+    return stride * type_size(v->type) % VECTOR_BYTES == 0 && extent <= INT32_MAX;
+}
+
+/* A copy keeps the source's order where it can, which makes it a plain run of vectors. */
+static bool copy_is_transposed(const product *x, const input *in) {
+    const int64_t lines = matrix_count(&x->problem->batch, in->view.batch_stride) * x->k;
+    return in->may_transpose && in->view.row_stride == 1 && in->view.column_stride != 1 &&
+           in->rows * type_size(x->element) >= LINE_BYTES && lines <= MAX_PADDED_LINES;
+}
+
+void choose_layout(const product *x, input *in) {
+    const view *v = &in->view;
+    const int64_t size = type_size(x->element);
+    const bool usable =
+        v->type == x->element && x->math != MATH_SPLIT && has_aligned_batch(&x->problem->batch, v);
+    const bool plain =
+        usable && has_aligned_lines(x->k, v->column_stride, in->rows, v->row_stride, size);
+    const bool transposed =
+        usable && !plain && in->may_transpose &&
+        has_aligned_lines(in->rows, v->row_stride, x->k, v->column_stride, size);
+    in->needs_copy = !plain && !transposed;
+    in->transposed = in->needs_copy ? copy_is_transposed(x, in) : transposed;
+}
+
+static int64_t padded_pitch(int64_t length, int64_t lines, int64_t size) {
+    const bool whole_lines = length * size >= LINE_BYTES && lines <= MAX_PADDED_LINES;
+    return round_up(length * size, whole_lines ? LINE_BYTES : VECTOR_BYTES) / size;
+}
+
+/* The shape of an input's copy; `batch`, `from` and `to` are left to the caller. */
+static copy_job shape_of_copy(const product *x, const input *in) {
+    const bool transposed = copy_is_transposed(x, in);
+    const int64_t matrices = matrix_count(&x->problem->batch, in->view.batch_stride);
+    copy_job job = {.type = x->element,
+                    .rows = transposed ? x->k : in->rows,
+                    .columns = transposed ? in->rows : x->k};
+    job.pitch = padded_pitch(job.columns, matrices * job.rows, type_size(job.type));
+    job.matrix_stride = job.rows * job.pitch;
+    job.plane_stride = x->math == MATH_SPLIT ? matrices * job.matrix_stride : 0;
+    return job;
+}
+
+int64_t plane_stride(const product *x, const input *in) {
+    return x->math == MATH_SPLIT ? shape_of_copy(x, in).plane_stride : 0;
+}
+
+int64_t copy_bytes(const product *x, const input *in) {
+    if (x->kernel->family == FAMILY_FMA)
+        return 0;
+    const copy_job job = shape_of_copy(x, in);
+    const int64_t elements =
+        job.plane_stride
+            ? SPLIT_PLANES * job.plane_stride
+            : matrix_count(&x->problem->batch, in->view.batch_stride) * job.matrix_stride;
+    return round_up(elements * type_size(job.type), WORKSPACE_ALIGNMENT);
+}
+
+int64_t copy_bytes_bound(arithmetic math, int64_t rows, int64_t k) {
+    const int64_t plain = rows * round_up(k * type_size(element_of(math)), VECTOR_BYTES);
+    const int64_t padded = plain + min_i64(plain, MAX_PADDING_BYTES);
+    return round_up(padded * (math == MATH_SPLIT ? SPLIT_PLANES : 1), WORKSPACE_ALIGNMENT);
+}
+
+bool must_copy(const product *x, const input *in) {
+    return x->kernel->family != FAMILY_FMA &&
+           (in->needs_copy || (uintptr_t)in->view.data % VECTOR_BYTES);
+}
+
+static void divide_into_pieces(copy_job *job, int64_t matrices) {
+    job->by_vectors = job->from.type == job->type && !job->plane_stride &&
+                      (job->from.column_stride == 1 || job->columns == 1);
+    const int64_t width = job->by_vectors ? VECTOR_BYTES / type_size(job->type) : COPY_TILE;
+    const int64_t across = divide_up(job->columns, width);
+    const int64_t down = job->by_vectors ? job->rows : divide_up(job->rows, COPY_TILE);
+    job->across = make_divider(across);
+    job->down = make_divider(down);
+    job->pieces = matrices * down * across;
+    job->blocks = divide_up(job->pieces, job->by_vectors ? COPY_THREADS * COPY_VECTORS : 1);
+}
+
+static weft_status launch_copies(const gpu *g, copy_arguments *copies, weft_type type,
+                                 void *stream) {
+    const launch_shape shape = {.blocks = copies->jobs[0].blocks + copies->jobs[1].blocks};
+    return launch(g, type == WEFT_F64 ? &copy_f64 : &copy_f32, shape, copies, stream);
+}
+
+/* Fills in the job, and makes the input its destination. */
+static void redirect(const product *x, input *in, char *to, copy_job *job) {
+    const batch_shape *batch = &x->problem->batch;
+    view *v = &in->view;
+    *job = shape_of_copy(x, in);
+    in->transposed = copy_is_transposed(x, in);
+    job->to = to;
+    job->from = (view){.data = v->data,
+                       .type = v->type,
+                       .row_stride = in->transposed ? v->column_stride : v->row_stride,
+                       .column_stride = in->transposed ? v->row_stride : v->column_stride};
+    for (int32_t axis = 0; axis < batch->rank; axis++) {
+        if (v->batch_stride[axis] == 0)
+            continue;
+        job->from.batch_stride[job->batch.rank] = v->batch_stride[axis];
+        job->batch.size[job->batch.rank++] = make_divider(batch->size[axis]);
+    }
+    int64_t matrices = 1;
+    for (int32_t axis = batch->rank - 1; axis >= 0; axis--) {
+        if (v->batch_stride[axis] == 0)
+            continue;
+        v->batch_stride[axis] = matrices * job->matrix_stride;
+        matrices *= batch->size[axis];
+    }
+    divide_into_pieces(job, matrices);
+    v->data = to;
+    v->type = job->type;
+    v->row_stride = job->pitch;
+    v->column_stride = job->pitch;
+}
+
+/* Gives axes of size one, whose strides mean nothing, those that the layout implies. */
+static void settle_strides(const product *x, input *in) {
+    int64_t *along = in->transposed ? &in->view.row_stride : &in->view.column_stride;
+    int64_t *pitch = in->transposed ? &in->view.column_stride : &in->view.row_stride;
+    *along = 1;
+    if ((in->transposed ? x->k : in->rows) == 1)
+        *pitch = round_up(in->transposed ? in->rows : x->k, VECTOR_BYTES);
+}
+
+weft_status stage_inputs(product *x, char *workspace) {
+    if (x->kernel->family == FAMILY_FMA)
+        return WEFT_OK;
+    copy_arguments copies = {0};
+    input *inputs[] = {&x->a, &x->b};
+    int32_t count = 0;
+    for (int32_t i = 0; i < 2; i++) {
+        if (must_copy(x, inputs[i])) {
+            const int64_t bytes = copy_bytes(x, inputs[i]);
+            redirect(x, inputs[i], workspace, &copies.jobs[count++]);
+            workspace += bytes;
+        }
+        settle_strides(x, inputs[i]);
+    }
+    return count ? launch_copies(x->gpu, &copies, x->element, x->problem->stream) : WEFT_OK;
+}
+
+void choose_packed_format(weft_format *format) {
+    format->layout[PACKED_PITCH] = padded_pitch(format->k, 1, type_size(format->type));
+    format->matrix_elements = format->n * format->layout[PACKED_PITCH];
+}
+
+weft_status pack_weights(const pack_job *job) {
+    const weft_format *format = job->format;
+    const int64_t size = type_size(format->type), pitch = format->layout[PACKED_PITCH];
+    const int32_t halves = format->gated ? 2 : 1;
+    copy_arguments copies = {0};
+    for (int32_t half = 0; half < halves; half++) {
+        const operand *source = &job->halves[half];
+        copy_job *copy = &copies.jobs[half];
+        *copy = (copy_job){.from = {.data = (char *)source->data + source->offset * size,
+                                    .type = source->type,
+                                    .row_stride = source->column_stride,
+                                    .column_stride = source->row_stride},
+                           .batch = make_batch_axes(&job->batch),
+                           .to = (char *)job->destination + half * (format->n / 2) * pitch * size,
+                           .type = format->type,
+                           .rows = format->n / halves,
+                           .columns = format->k,
+                           .pitch = pitch,
+                           .matrix_stride = format->matrix_elements};
+        memcpy(copy->from.batch_stride, source->batch_stride, sizeof source->batch_stride);
+        divide_into_pieces(copy, job->batch.count);
+    }
+    const gpu *g = gpu_of(format->device);
+    const int32_t previous = enter_gpu(g);
+    const weft_status status = launch_copies(g, &copies, format->type, job->stream);
+    leave_gpu(g, previous);
+    return status;
+}

@@ -1,0 +1,136 @@
+#include "cuda/wgmma_launch.h"
+
+#include "core/arithmetic.h"
+#include "core/types.h"
+#include "cuda/staging.h"
+
+enum { BARRIER_BYTES = MAX_STAGES * 2 * 8, TRANSPOSED_BOX_ROWS = LINE_BYTES / 2 };
+
+int32_t wgmma_loaded_rows(const product *x, sharing shared) {
+    const int32_t rows = x->kernel->code->rows;
+    if (x->a.transposed || shared == SHARE_A)
+        return rows;
+    /* The rows that are skipped must lie inside shared memory, for which 64 is safe. */
+    return (int32_t)min_i64(rows, max_i64(round_up(x->m, SWIZZLE_BYTES / LINE_BYTES), rows - 64));
+}
+
+static int32_t stage_bytes(const product *x, const schedule *s) {
+    return (wgmma_loaded_rows(x, s->shared) + x->kernel->code->columns) *
+           x->kernel->code->depth_bytes;
+}
+
+static int32_t fixed_bytes(const product *x, const schedule *s) {
+    return 4 * x->kernel->code->consumers * s->store_buffers * STORE_BUFFER_BYTES + BARRIER_BYTES;
+}
+
+int32_t wgmma_stages(const product *x, const schedule *s, int32_t bytes) {
+    return (int32_t)min_i64((bytes - fixed_bytes(x, s)) / stage_bytes(x, s), MAX_STAGES);
+}
+
+/* A batch of matrices for TMA, in elements: lines of `length`, and boxes one cache line wide. */
+typedef struct map_shape {
+    void *data;
+    CUtensorMapDataType type;
+    int64_t size;
+    int64_t length, lines, pitch;
+    int64_t matrices, matrix_stride;
+    int32_t box_lines;
+} map_shape;
+
+static weft_status encode(const gpu *g, const map_shape *shape, CUtensorMap *map) {
+    const cuuint64_t extents[] = {shape->length, shape->lines, shape->matrices};
+    const cuuint64_t strides[] = {shape->pitch * shape->size,
+                                  (shape->matrices > 1 ? shape->matrix_stride : shape->pitch) *
+                                      shape->size};
+    const cuuint32_t box[] = {LINE_BYTES / shape->size, shape->box_lines, 1}, dense[] = {1, 1, 1};
+    const CUresult result =
+        g->encode_map(map, shape->type, 3, shape->data, extents, strides, box, dense,
+                      CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
+                      CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+    if (result == CUDA_SUCCESS)
+        return WEFT_OK;
+    return g->device->fail(WEFT_DEVICE_ERROR, "CUDA failed while encoding a tensor map: error %d",
+                           (int)result);
+}
+
+/* `parts` is the least number of boxes that the tile's `rows` must come in. */
+static weft_status map_input(const product *x, const input *in, int32_t rows, int32_t parts,
+                             CUtensorMap *map, tma_input *tiles) {
+    const batch_shape *batch = &x->problem->batch;
+    const view *v = &in->view;
+    tiles->transposed = in->transposed;
+    tiles->box_rows = in->transposed ? TRANSPOSED_BOX_ROWS : rows / parts;
+    tiles->boxes = rows / tiles->box_rows;
+    /* As tf32, TMA rounds each element to nearest, where wgmma would cut it. */
+    map_shape shape = {.data = v->data,
+                       .type = x->math == MATH_TF32 ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32
+                                                    : CU_TENSOR_MAP_DATA_TYPE_UINT16,
+                       .size = type_size(v->type),
+                       .length = in->transposed ? in->rows : x->k,
+                       .lines = in->transposed ? x->k : in->rows,
+                       .pitch = in->transposed ? v->column_stride : v->row_stride,
+                       .box_lines = tiles->box_rows};
+    shape.matrix_stride = common_batch_stride(batch, v->batch_stride, &shape.matrices);
+    for (int32_t axis = 0; axis < batch->rank; axis++)
+        tiles->batch_stride[axis] = v->batch_stride[axis] / max_i64(shape.matrix_stride, 1);
+    tiles->plane_stride = (int32_t)shape.matrices;
+    if (x->math == MATH_SPLIT) {
+        shape.matrix_stride = plane_stride(x, in) / shape.matrices;
+        shape.matrices *= SPLIT_PLANES;
+    }
+    return encode(x->gpu, &shape, map);
+}
+
+/* Leaves `stores_by_tma` false for an output that TMA cannot address. */
+static weft_status map_output(const product *x, const schedule *s, wgmma_arguments *arguments) {
+    const epilogue *finish = &arguments->finish;
+    const batch_shape *batch = &x->problem->batch;
+    const view *c = &finish->c;
+    map_shape shape = {.data = c->data,
+                       .type = c->type == WEFT_F32 ? CU_TENSOR_MAP_DATA_TYPE_UINT32
+                                                   : CU_TENSOR_MAP_DATA_TYPE_UINT16,
+                       .size = type_size(c->type),
+                       .length = finish->n,
+                       .lines = finish->m,
+                       .pitch = finish->m == 1 ? round_up(finish->n, VECTOR_BYTES) : c->row_stride,
+                       .matrices = batch->count * s->splits,
+                       .matrix_stride = finish->split_stride,
+                       .box_lines = STORE_ROWS};
+    if (s->splits == 1)
+        shape.matrix_stride = common_batch_stride(batch, c->batch_stride, &shape.matrices);
+    bool addressable = c->column_stride == 1 && shape.pitch >= shape.length &&
+                       shape.matrices <= INT32_MAX && (uintptr_t)c->data % VECTOR_BYTES == 0 &&
+                       (shape.pitch | shape.matrix_stride) * shape.size % VECTOR_BYTES == 0;
+    for (int32_t axis = 0; axis < batch->rank; axis++)
+        addressable &= c->batch_stride[axis] >= 0;
+    arguments->stores_by_tma = addressable;
+    arguments->c_matrix_stride = make_divider(max_i64(shape.matrix_stride, 1));
+    return addressable ? encode(x->gpu, &shape, &arguments->c_map) : WEFT_OK;
+}
+
+weft_status launch_wgmma(const product *x, const schedule *s, wgmma_arguments *arguments) {
+    const tile_kernel *code = x->kernel->code;
+    const int32_t rows = wgmma_loaded_rows(x, s->shared);
+    arguments->input = x->math == MATH_TF32  ? INPUT_TF32
+                       : x->math == MATH_F16 ? INPUT_F16
+                                             : INPUT_BF16;
+    arguments->shared = s->shared;
+    arguments->a_bytes = rows * LINE_BYTES;
+    arguments->stages = s->stages;
+    arguments->store_buffers = s->store_buffers;
+    arguments->prefetch_steps = s->prefetch_steps;
+    const bool b_in_halves = s->shared == SHARE_B || arguments->finish.gated;
+    weft_status status =
+        map_input(x, &x->a, rows, s->shared == SHARE_A ? 2 : 1, &arguments->a_map, &arguments->a);
+    if (status == WEFT_OK)
+        status = map_input(x, &x->b, code->columns, b_in_halves ? 2 : 1, &arguments->b_map,
+                           &arguments->b);
+    if (status == WEFT_OK)
+        status = map_output(x, s, arguments);
+    if (status != WEFT_OK)
+        return status;
+    const launch_shape shape = {.blocks = s->blocks,
+                                .cluster = s->shared == SHARE_NONE ? 1 : 2,
+                                .shared_bytes = s->stages * stage_bytes(x, s) + fixed_bytes(x, s)};
+    return launch(x->gpu, &code->entry, shape, arguments, x->problem->stream);
+}
