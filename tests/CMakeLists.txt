@@ -9,3 +9,6 @@ add_subdirectory(xe)
 if(NOT WEFT_SANITIZE) # a user's program would need the sanitizer's runtime too
   add_subdirectory(package)
 endif()
+if(WEFT_CUDA)
+  add_subdirectory(cuda)
+endif()

@@ -108,7 +108,7 @@ class tile_iterator {
         for_each_fragment(tile, extra, [&](fragment &part, pointer at) {
             if constexpr (is_accumulator)
                 nvcuda::wmma::load_matrix_sync(part, at, pitch(), memory_order);
-            else
+            else if (!load_shared_bf16(part, at))
                 nvcuda::wmma::load_matrix_sync(part, at, pitch());
             if constexpr (std::is_same_v<Element, tf32>) {
 #pragma unroll
@@ -135,6 +135,32 @@ class tile_iterator {
     }
     __device__ unsigned pitch() const {
         return static_cast<unsigned>(layout_.stride);
+    }
+
+    /* For bf16 the compiler does not notice that a pointer is to shared memory, and so reads words
+     * one by one where it could use ldmatrix. Returns whether this has done the load. */
+    __device__ bool load_shared_bf16(fragment &part, pointer at) const {
+        if constexpr (std::is_same_v<Element, __nv_bfloat16> && Shape::instruction_m == 16) {
+            if (!__isShared(at))
+                return false;
+            auto *words = reinterpret_cast<unsigned *>(part.x);
+#define WEFT_LOAD(form)                                                                            \
+    asm volatile("wmma.load." form ".m16n16k16.shared.bf16 {%0, %1, %2, %3}, [%4], %5;"            \
+                 : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])                  \
+                 : "r"(static_cast<unsigned>(__cvta_generic_to_shared(at))), "r"(pitch())          \
+                 : "memory")
+            if constexpr (Role == role::a && Order == WEFT_ROW_MAJOR)
+                WEFT_LOAD("a.sync.aligned.row");
+            else if constexpr (Role == role::a)
+                WEFT_LOAD("a.sync.aligned.col");
+            else if constexpr (Order == WEFT_ROW_MAJOR)
+                WEFT_LOAD("b.sync.aligned.row");
+            else
+                WEFT_LOAD("b.sync.aligned.col");
+#undef WEFT_LOAD
+            return true;
+        }
+        return false;
     }
 
     template <typename Fragments, typename Action>

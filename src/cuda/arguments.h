@@ -96,7 +96,7 @@ enum {
     SPLIT_PLANES = 3,   /* bf16 parts of an f32 */
     SPLIT_PRODUCTS = 6, /* products of parts that reach f32's last bit */
     STORE_ROWS = 16,    /* of the output, in one warp's accumulators */
-    STORE_BUFFER_BYTES = STORE_ROWS * LINE_BYTES,
+    STORE_BUFFER_BYTES = 2 * STORE_ROWS * LINE_BYTES,
     MAX_STAGES = 32,
     SWIZZLE_BYTES = 8 * LINE_BYTES, /* the swizzle's period, to which tiles are aligned */
 };
@@ -105,21 +105,26 @@ enum {
 typedef struct tma_input {
     int64_t batch_stride[MAX_BATCH_RANK]; /* along the map's third axis */
     int32_t plane_stride;
-    int32_t box_rows, boxes;
+    int32_t rows, tile_rows, box_rows;
+    int32_t edge_rows; /* of the last box; 0 if it has no map of its own */
+    int32_t prefetch_steps;
     bool transposed; /* M or N is contiguous, not K */
+    bool shared;
+    bool read_once; /* by the whole grid */
 } tma_input;
 
 typedef struct wgmma_arguments {
-    CUtensorMap a_map, b_map, c_map;
+    CUtensorMap maps[2][2]; /* for each input: whole boxes, and the one at the edge */
+    CUtensorMap c_map;
     tile_grid grid;
-    tma_input a, b;
-    divider c_matrix_stride; /* elements for each step along c_map's third axis */
+    tma_input inputs[2];                    /* a, then b */
+    int64_t c_batch_stride[MAX_BATCH_RANK]; /* along c_map's third axis, as splits are */
     wgmma_input input;
     sharing shared;
     int32_t stages;
-    int32_t a_bytes;        /* of a's part of one slice, which for few rows is less than a tile */
-    int32_t store_buffers;  /* for each warp: 2 or 4 */
-    int32_t prefetch_steps; /* of b, into L2, while the stream's previous kernel ends */
+    int32_t rows, columns; /* that a stage holds, which may be fewer than the tile's */
+    bool has_chain;        /* alpha or any step */
+    bool begins_with_bias; /* the first step adds a tensor that is the same for all rows */
     bool stores_by_tma;
     epilogue finish;
 } wgmma_arguments;
@@ -138,7 +143,7 @@ typedef struct reduce_arguments {
     epilogue finish;
 } reduce_arguments;
 
-enum { COPY_THREADS = 256, COPY_VECTORS = 4, COPY_TILE = 64 };
+enum { COPY_THREADS = 256, COPY_VECTORS = 3, COPY_TILE = 64 };
 
 /* Copies a batch of matrices to one whose rows are contiguous and aligned to VECTOR_BYTES. */
 typedef struct copy_job {
@@ -174,9 +179,10 @@ typedef struct entry_point {
 typedef struct tile_kernel {
     entry_point entry;
     int32_t rows, columns;
-    int32_t depth_bytes; /* of K in one stage */
-    int32_t consumers;   /* wgmma's multiplying warpgroups */
-    bool alternates;     /* they take turns with a tile each, and so hide each other's epilogue */
+    int32_t depth_bytes;  /* of K in one stage */
+    int32_t gate_columns; /* in which the halves of a gate lie side by side */
+    int32_t consumers;    /* wgmma's multiplying warpgroups */
+    bool alternates;      /* they take turns with a tile each, and so hide each other's epilogue */
 } tile_kernel;
 
 /* A loop of one instruction on registers or shared memory. */

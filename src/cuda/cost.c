@@ -22,7 +22,9 @@ double estimate_schedule(const product *x, int64_t splits, sharing shared, sched
     const tile_kernel *code = x->kernel->code;
     const int64_t size = type_size(x->element), depth = code->depth_bytes / size;
     schedule *s = result;
-    *s = (schedule){.shared = shared, .k_per_split = round_up(divide_up(x->k, splits), depth)};
+    *s = (schedule){.shared = shared,
+                    .columns = code->columns,
+                    .k_per_split = round_up(divide_up(x->k, splits), depth)};
     s->splits = x->k ? divide_up(x->k, s->k_per_split) : 1;
     const int32_t cluster = shared == SHARE_NONE ? 1 : 2;
     const int64_t units =
@@ -31,7 +33,7 @@ double estimate_schedule(const product *x, int64_t splits, sharing shared, sched
     s->band_height = (int32_t)min_i64(tiles_down(x, s), 2048 / (code->rows << (shared == SHARE_B)));
     double rows = code->rows;
     if (x->kernel->family == FAMILY_WGMMA) {
-        s->store_buffers = 2;
+
         s->stages = wgmma_stages(x, s, g->shared_bytes);
         s->blocks = (int32_t)min_i64(units, slots) * cluster;
         rows = wgmma_loaded_rows(x, shared);
@@ -59,7 +61,7 @@ double choose_schedule(const product *x, schedule *result) {
     double best = INFINITY;
     const int32_t sharings = x->kernel->family == FAMILY_WGMMA ? 3 : 1;
     for (int32_t shared = 0; shared < sharings; shared++) {
-        const schedule probe = {.shared = (sharing)shared};
+        const schedule probe = {.shared = (sharing)shared, .columns = x->kernel->code->columns};
         const int64_t tiles = x->problem->batch.count * tiles_down(x, &probe) *
                               tiles_across(x, &probe) * (shared ? 2 : 1);
         const int64_t fill = x->gpu->multiprocessors / tiles;

@@ -59,8 +59,6 @@ static const char *refusal(const kernel_traits *traits, const problem *p) {
     const int64_t tiles = divide_up(p->m, WARP) * divide_up(p->n, WARP) * p->batch.count;
     if (max_i64(max_i64(p->m, p->n), max_i64(p->k, tiles * SPLIT_PLANES)) > tma_limit)
         return "a size is beyond TMA's 32-bit coordinates";
-    if (p->gate != NO_GATE && traits->code->columns < 2 * WARP)
-        return "its tile is too narrow for the two halves of a gate";
     return NULL;
 }
 
@@ -112,7 +110,7 @@ static void describe(const problem *p, const offer *chosen, char *text, size_t c
     if (s.splits > 1)
         snprintf(splits, sizeof splits, ", K split %" PRId64 " ways", s.splits);
     snprintf(text, capacity, "%" PRId64 " tiles of %dx%d%s, %" PRId64 " blocks of %d threads%s%s%s",
-             tiles, code->rows, code->columns, x.swapped ? " of the transpose" : "",
+             tiles, code->rows, s.columns, x.swapped ? " of the transpose" : "",
              s.blocks ? s.blocks : tiles * s.splits, code->entry.threads, ring, splits,
              copies[x.a.needs_copy << x.swapped | x.b.needs_copy << !x.swapped]);
 }
@@ -144,8 +142,8 @@ enum { WGMMA_TYPES = MATH_F16 | MATH_BF16 | MATH_TF32 };
 
 static const kernel kernels[] = {
     KERNEL(wgmma_128x256, FAMILY_WGMMA, WGMMA_TYPES, 0.85),
-    KERNEL(wgmma_128x192, FAMILY_WGMMA, WGMMA_TYPES, 0.82),
-    KERNEL(wgmma_128x128_turns, FAMILY_WGMMA, WGMMA_TYPES, 0.78),
+    KERNEL(wgmma_128x192, FAMILY_WGMMA, WGMMA_TYPES, 0.78),
+    KERNEL(wgmma_128x128_turns, FAMILY_WGMMA, WGMMA_TYPES, 0.85),
     KERNEL(wgmma_128x128, FAMILY_WGMMA, WGMMA_TYPES, 0.78),
     KERNEL(wgmma_128x64, FAMILY_WGMMA, WGMMA_TYPES, 0.7),
     KERNEL(wgmma_64x128, FAMILY_WGMMA, WGMMA_TYPES, 0.7),

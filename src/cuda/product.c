@@ -53,7 +53,7 @@ static bool takes_transposed(const product *x, bool is_b) {
     if (x->kernel->family != FAMILY_WGMMA)
         return true;
     /* wgmma transposes only 16-bit elements, in boxes one line wide. */
-    const int64_t width = is_b ? x->kernel->code->columns >> halves : x->kernel->code->rows;
+    const int64_t width = is_b ? x->kernel->code->gate_columns >> halves : x->kernel->code->rows;
     return (x->math & (MATH_F16 | MATH_BF16)) && width * size % LINE_BYTES == 0;
 }
 
@@ -116,5 +116,5 @@ int64_t tiles_down(const product *x, const schedule *s) {
 
 /* A gate halves the output and each tile's share of it alike. */
 int64_t tiles_across(const product *x, const schedule *s) {
-    return divide_up(x->n, x->kernel->code->columns << (s->shared == SHARE_A));
+    return divide_up(x->n, s->columns << (s->shared == SHARE_A));
 }

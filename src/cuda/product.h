@@ -47,9 +47,10 @@ typedef struct product {
 typedef struct schedule {
     int64_t splits, k_per_split;
     int32_t band_height; /* in tiles, or in double tiles if a cluster shares an input */
-    /* The rest is wgmma's. */
+    int32_t columns;     /* of a tile; wgmma may use fewer than it has, to spread b more evenly */
+                         /* The rest is wgmma's. */
     sharing shared;
-    int32_t stages, store_buffers, prefetch_steps;
+    int32_t stages;
     int32_t blocks;
 } schedule;
 

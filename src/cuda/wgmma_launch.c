@@ -15,16 +15,15 @@ int32_t wgmma_loaded_rows(const product *x, sharing shared) {
 }
 
 static int32_t stage_bytes(const product *x, const schedule *s) {
-    return (wgmma_loaded_rows(x, s->shared) + x->kernel->code->columns) *
-           x->kernel->code->depth_bytes;
+    return (wgmma_loaded_rows(x, s->shared) + s->columns) * x->kernel->code->depth_bytes;
 }
 
-static int32_t fixed_bytes(const product *x, const schedule *s) {
-    return 4 * x->kernel->code->consumers * s->store_buffers * STORE_BUFFER_BYTES + BARRIER_BYTES;
+static int32_t fixed_bytes(const product *x) {
+    return 4 * x->kernel->code->consumers * STORE_BUFFER_BYTES + BARRIER_BYTES;
 }
 
 int32_t wgmma_stages(const product *x, const schedule *s, int32_t bytes) {
-    return (int32_t)min_i64((bytes - fixed_bytes(x, s)) / stage_bytes(x, s), MAX_STAGES);
+    return (int32_t)min_i64((bytes - fixed_bytes(x)) / stage_bytes(x, s), MAX_STAGES);
 }
 
 /* A batch of matrices for TMA, in elements: lines of `length`, and boxes one cache line wide. */
@@ -46,21 +45,43 @@ static weft_status encode(const gpu *g, const map_shape *shape, CUtensorMap *map
     const CUresult result =
         g->encode_map(map, shape->type, 3, shape->data, extents, strides, box, dense,
                       CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
-                      CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+                      CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
     if (result == CUDA_SUCCESS)
         return WEFT_OK;
     return g->device->fail(WEFT_DEVICE_ERROR, "CUDA failed while encoding a tensor map: error %d",
                            (int)result);
 }
 
-/* `parts` is the least number of boxes that the tile's `rows` must come in. */
-static weft_status map_input(const product *x, const input *in, int32_t rows, int32_t parts,
-                             CUtensorMap *map, tma_input *tiles) {
+/* Whether an input is read once, and is large enough to push the others out of L2. */
+static bool is_streamed(const product *x, const input *in, int64_t readers) {
+    const int64_t matrices = matrix_count(&x->problem->batch, in->view.batch_stride);
+    return readers == 1 && matrices == x->problem->batch.count &&
+           matrices * in->rows * x->k * type_size(x->element) >= x->gpu->l2_bytes / 4;
+}
+
+/* A box may neither span the halves of a gate nor be fetched by both blocks of a cluster. */
+static tma_input cut_into_boxes(const product *x, const schedule *s, bool is_b, bool gated) {
+    const tile_kernel *code = x->kernel->code;
+    const input *in = is_b ? &x->b : &x->a;
+    tma_input tiles = {.rows = (int32_t)in->rows,
+                       .tile_rows = is_b ? s->columns : wgmma_loaded_rows(x, s->shared),
+                       .transposed = in->transposed,
+                       .shared = s->shared == (is_b ? SHARE_B : SHARE_A),
+                       .read_once =
+                           is_streamed(x, in, is_b ? tiles_down(x, s) : tiles_across(x, s))};
+    tiles.box_rows = in->transposed ? TRANSPOSED_BOX_ROWS
+                     : gated        ? code->gate_columns / 2
+                                    : tiles.tile_rows >> tiles.shared;
+    tiles.edge_rows = in->transposed ? 0 : (tiles.rows >> gated) % tiles.box_rows;
+    /* More than half a ring only delays the loads proper. */
+    tiles.prefetch_steps = tiles.read_once ? s->stages / 2 : 0;
+    return tiles;
+}
+
+static weft_status map_input(const product *x, const input *in, tma_input *tiles,
+                             CUtensorMap *maps) {
     const batch_shape *batch = &x->problem->batch;
     const view *v = &in->view;
-    tiles->transposed = in->transposed;
-    tiles->box_rows = in->transposed ? TRANSPOSED_BOX_ROWS : rows / parts;
-    tiles->boxes = rows / tiles->box_rows;
     /* As tf32, TMA rounds each element to nearest, where wgmma would cut it. */
     map_shape shape = {.data = v->data,
                        .type = x->math == MATH_TF32 ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32
@@ -78,7 +99,9 @@ static weft_status map_input(const product *x, const input *in, int32_t rows, in
         shape.matrix_stride = plane_stride(x, in) / shape.matrices;
         shape.matrices *= SPLIT_PLANES;
     }
-    return encode(x->gpu, &shape, map);
+    const weft_status status = encode(x->gpu, &shape, &maps[0]);
+    shape.box_lines = tiles->edge_rows;
+    return status == WEFT_OK && tiles->edge_rows ? encode(x->gpu, &shape, &maps[1]) : status;
 }
 
 /* Leaves `stores_by_tma` false for an output that TMA cannot address. */
@@ -101,36 +124,36 @@ static weft_status map_output(const product *x, const schedule *s, wgmma_argumen
     bool addressable = c->column_stride == 1 && shape.pitch >= shape.length &&
                        shape.matrices <= INT32_MAX && (uintptr_t)c->data % VECTOR_BYTES == 0 &&
                        (shape.pitch | shape.matrix_stride) * shape.size % VECTOR_BYTES == 0;
-    for (int32_t axis = 0; axis < batch->rank; axis++)
+    for (int32_t axis = 0; axis < batch->rank; axis++) {
         addressable &= c->batch_stride[axis] >= 0;
+        arguments->c_batch_stride[axis] = c->batch_stride[axis] / max_i64(shape.matrix_stride, 1);
+    }
     arguments->stores_by_tma = addressable;
-    arguments->c_matrix_stride = make_divider(max_i64(shape.matrix_stride, 1));
     return addressable ? encode(x->gpu, &shape, &arguments->c_map) : WEFT_OK;
 }
 
 weft_status launch_wgmma(const product *x, const schedule *s, wgmma_arguments *arguments) {
-    const tile_kernel *code = x->kernel->code;
-    const int32_t rows = wgmma_loaded_rows(x, s->shared);
+    const epilogue *finish = &arguments->finish;
     arguments->input = x->math == MATH_TF32  ? INPUT_TF32
                        : x->math == MATH_F16 ? INPUT_F16
                                              : INPUT_BF16;
     arguments->shared = s->shared;
-    arguments->a_bytes = rows * LINE_BYTES;
+    arguments->rows = wgmma_loaded_rows(x, s->shared);
+    arguments->columns = s->columns;
     arguments->stages = s->stages;
-    arguments->store_buffers = s->store_buffers;
-    arguments->prefetch_steps = s->prefetch_steps;
-    const bool b_in_halves = s->shared == SHARE_B || arguments->finish.gated;
-    weft_status status =
-        map_input(x, &x->a, rows, s->shared == SHARE_A ? 2 : 1, &arguments->a_map, &arguments->a);
-    if (status == WEFT_OK)
-        status = map_input(x, &x->b, code->columns, b_in_halves ? 2 : 1, &arguments->b_map,
-                           &arguments->b);
-    if (status == WEFT_OK)
-        status = map_output(x, s, arguments);
+    arguments->has_chain = finish->step_count > 0 || finish->alpha.f32 != 1;
+    arguments->begins_with_bias = finish->step_count > 0 && finish->steps[0].kind == WEFT_OP_ADD &&
+                                  finish->steps[0].tensor.row_stride == 0;
+    weft_status status = map_output(x, s, arguments);
+    for (int32_t is_b = 0; is_b < 2 && status == WEFT_OK; is_b++) {
+        arguments->inputs[is_b] = cut_into_boxes(x, s, is_b, is_b && finish->gated);
+        status =
+            map_input(x, is_b ? &x->b : &x->a, &arguments->inputs[is_b], arguments->maps[is_b]);
+    }
     if (status != WEFT_OK)
         return status;
     const launch_shape shape = {.blocks = s->blocks,
                                 .cluster = s->shared == SHARE_NONE ? 1 : 2,
-                                .shared_bytes = s->stages * stage_bytes(x, s) + fixed_bytes(x, s)};
-    return launch(x->gpu, &code->entry, shape, arguments, x->problem->stream);
+                                .shared_bytes = s->stages * stage_bytes(x, s) + fixed_bytes(x)};
+    return launch(x->gpu, &x->kernel->code->entry, shape, arguments, x->problem->stream);
 }

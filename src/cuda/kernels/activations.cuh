@@ -48,7 +48,8 @@ DEVICE float sigmoid(float x) {
 
 /* max(x, 0) - |x| Phi(-|x|), with log2 Phi(-t) as a minimax polynomial on [0, 6]. Beyond that the
  * polynomial keeps falling, and by `cutoff` its power is zero. */
-DEVICE float gelu(float x) {
+template <int Count>
+DEVICE void gelu(float *values) {
     constexpr float cutoff = 13;
     constexpr float coefficients[] = {-2.34347759e-08F,
                                       7.25683776e-07F,
@@ -61,12 +62,21 @@ DEVICE float gelu(float x) {
                                       -0.459210217F,
                                       -1.15110528F,
                                       -1.0F};
-    const float t = fminf(fabsf(x), cutoff);
-    float exponent = coefficients[0];
+    float t[Count], exponent[Count];
     UNROLL
-    for (int i = 1; i < 11; i++)
-        exponent = fmaf(exponent, t, coefficients[i]);
-    return fmaf(-t, fast_exp2(exponent), max_or_nan(x, 0.0F));
+    for (int j = 0; j < Count; j++) {
+        t[j] = fminf(fabsf(values[j]), cutoff);
+        exponent[j] = coefficients[0];
+    }
+    UNROLL
+    for (int i = 1; i < 11; i++) {
+        UNROLL
+        for (int j = 0; j < Count; j++)
+            exponent[j] = fmaf(exponent[j], t[j], coefficients[i]);
+    }
+    UNROLL
+    for (int j = 0; j < Count; j++)
+        values[j] = fmaf(-t[j], fast_exp2(exponent[j]), max_or_nan(values[j], 0.0F));
 }
 
 DEVICE float hyperbolic_tangent(float x) {
@@ -81,6 +91,13 @@ static __device__ __noinline__ double sigmoid(double x) {
 static __device__ __noinline__ double gelu(double x) {
     constexpr double cutoff = -40, sqrt_half = 0.70710678118654752;
     return max_or_nan(x, cutoff) * 0.5 * erfc(-sqrt_half * x);
+}
+
+template <int Count>
+DEVICE void gelu(double *values) {
+    UNROLL
+    for (int j = 0; j < Count; j++)
+        values[j] = gelu(values[j]);
 }
 
 static __device__ __noinline__ double hyperbolic_tangent(double x) {

@@ -12,9 +12,9 @@ DEVICE void copy_vector_async(uint32_t to, const void *from, int bytes) {
 }
 
 template <typename T>
-DEVICE void copy_element_async(T *to, const void *from) {
-    asm volatile("cp.async.ca.shared.global.L2::128B [%0], [%1], %2;" ::"r"(shared_address(to)),
-                 "l"(from), "n"(sizeof(T))
+DEVICE void copy_element_async(uint32_t to, const void *from) {
+    asm volatile("cp.async.ca.shared.global.L2::128B [%0], [%1], %2;" ::"r"(to), "l"(from),
+                 "n"(sizeof(T))
                  : "memory");
 }
 
@@ -27,22 +27,48 @@ DEVICE void await_copies() {
     asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
 }
 
-/* The main loop of every family without TMA. `fetch(step, stage)` starts a step's copies and
- * `multiply(step, stage)` uses them, Stages - 1 steps later. The stages are free on return. */
-template <int Stages, typename Fetch, typename Multiply>
-DEVICE void run_pipeline(int64_t steps, Fetch fetch, Multiply multiply) {
-    int stage = 0;
+/* The main loop of every family without TMA. A step is one stage of K, in Parts parts.
+ *
+ *   fetch(stage, depth)            starts the next step's copies; `depth` of K is left, or none
+ *   load(operands, stage, part)    reads one part from shared memory into registers
+ *   multiply(operands)             adds its product to the sums
+ *   end_step()                     follows each step
+ *
+ * Each part is loaded while the one before is multiplied, across the barrier between stages too.
+ * The stages are free on return. */
+template <int Stages, int Depth, int Parts, typename Operands, typename Fetch, typename Load,
+          typename Multiply, typename EndStep>
+DEVICE void run_pipeline(int64_t k, Fetch fetch, Load load, Multiply multiply, EndStep end_step) {
+    static_assert(Parts % 2 == 0, "the two sets of operands take turns");
     NO_UNROLL
-    for (int64_t step = 1 - Stages; step < steps; step++) {
-        await_copies<Stages - 2>();
-        __syncthreads(); /* this step has arrived, and no warp still reads the one before */
-        if (step + Stages - 1 < steps)
-            fetch(step + Stages - 1, stage);
+    for (int stage = 0; stage < Stages - 1; stage++) {
+        fetch(stage, k - stage * Depth);
         commit_copies();
-        stage = stage == Stages - 1 ? 0 : stage + 1;
-        if (step >= 0)
-            multiply(step, stage);
     }
+    await_copies<Stages - 2>();
+    __syncthreads();
+    Operands operands[2];
+    load(operands[0], 0, 0);
+    NO_UNROLL
+    for (int stage = 0, spent = Stages - 1; k > 0; k -= Depth) {
+        UNROLL
+        for (int part = 0; part < Parts; part++) {
+            if (part == Parts - 1) {
+                await_copies<Stages - 2>();
+                __syncthreads(); /* the next stage has arrived, and all have read this one */
+                spent = stage;
+                stage = stage == Stages - 1 ? 0 : stage + 1;
+            }
+            load(operands[(part + 1) % 2], stage, (part + 1) % Parts);
+            if (part == 0) {
+                fetch(spent, k - (Stages - 1) * Depth);
+                commit_copies();
+            }
+            multiply(operands[part % 2]);
+        }
+        end_step();
+    }
+    await_copies<0>();
     __syncthreads();
 }
 

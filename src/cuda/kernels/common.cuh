@@ -56,6 +56,14 @@ DEVICE int lane_index() {
     return threadIdx.x % WARP;
 }
 
+/* The same, but what is computed from it stays where it is written. Hoisted out of the loops around
+ * an epilogue, dozens of addresses would take the registers that its arithmetic needs. */
+DEVICE unsigned lane_here() {
+    unsigned thread;
+    asm volatile("mov.u32 %0, %%tid.x;" : "=r"(thread));
+    return thread % WARP;
+}
+
 /* Through a shuffle, so that the compiler knows it to be uniform. */
 DEVICE int warp_index() {
     return __shfl_sync(~0U, threadIdx.x / WARP, 0);
@@ -77,7 +85,16 @@ DEVICE int64_t take_remainder(int64_t &value, const divider &by) {
     return rest >= by.value ? rest - by.value : rest;
 }
 
-DEVICE int64_t batch_offset(const batch_axes &batch, const int64_t *strides, int64_t matrix) {
+/* A tenth of the instructions, where the value and the divider fit 32 bits. */
+DEVICE uint32_t take_remainder(uint32_t &value, const divider &by) {
+    const uint32_t size = by.value, estimate = __umulhi(value, by.reciprocal >> 32);
+    const uint32_t rest = value - estimate * size;
+    value = estimate + (rest >= size);
+    return rest >= size ? rest - size : rest;
+}
+
+template <typename Index>
+DEVICE int64_t batch_offset(const batch_axes &batch, const int64_t *strides, Index matrix) {
     int64_t offset = 0;
     NO_UNROLL
     for (int axis = batch.rank - 1; axis >= 0; axis--)

@@ -15,45 +15,77 @@ DEVICE place locate_piece(const copy_job &job, int64_t index) {
     return {across, down, index};
 }
 
-/* The vector at `from`, of which only the part inside the row [begin, end) may be touched. */
-DEVICE uint4 read_unaligned(const char *from, const char *begin, const char *end) {
-    const uint32_t shift = reinterpret_cast<uintptr_t>(from) % VECTOR_BYTES;
-    const char *low = from - shift, *high = shift ? low + VECTOR_BYTES : low;
-    if (low >= begin && high + VECTOR_BYTES <= end)
-        return shifted_vector(__ldg(reinterpret_cast<const uint4 *>(low)),
-                              __ldg(reinterpret_cast<const uint4 *>(high)), shift);
-    uint32_t words[4] = {};
-    UNROLL
-    for (int i = 0; i < VECTOR_BYTES / 2; i++)
-        if (from + 2 * i < end)
-            words[i / 2] |= uint32_t{__ldg(reinterpret_cast<const uint16_t *>(from) + i)}
-                            << i % 2 * 16;
-    return {words[0], words[1], words[2], words[3]};
-}
+/* One vector on its way. It is read as the two aligned vectors around it, or at the ends of a row,
+ * where those would reach outside, by halfwords. Reading comes apart from writing so that all of a
+ * thread's reads are in flight together. */
+class vector_copy {
+  public:
+    DEVICE void locate(const copy_job &job, int64_t index) {
+        const int size = job.type == WEFT_F64 ? 8 : job.type == WEFT_F32 ? 4 : 2;
+        const place at = locate_piece(job, index);
+        const int64_t start = at.across * VECTOR_BYTES;
+        from_ = job.from.data + start +
+                (batch_offset(job.batch, job.from.batch_stride, at.matrix) +
+                 at.down * job.from.row_stride) *
+                    size;
+        to_ = job.to + start + (at.matrix * job.matrix_stride + at.down * job.pitch) * size;
+        left_ = index < job.pieces ? clamp_to(job.columns * size - start, 2 * VECTOR_BYTES) : 0;
+        is_inner_ =
+            shift() ? start > 0 && left_ + shift() >= 2 * VECTOR_BYTES : left_ >= VECTOR_BYTES;
+    }
+
+    DEVICE void read_inner() {
+        const uint4 *low = reinterpret_cast<const uint4 *>(from_ - shift());
+        if (is_inner_) {
+            low_ = __ldg(low);
+            high_ = __ldg(low + (shift() != 0));
+        }
+    }
+
+    DEVICE void read_outer() {
+        uint32_t *const words[] = {&low_.x,  &low_.y,  &low_.z,  &low_.w,
+                                   &high_.x, &high_.y, &high_.z, &high_.w};
+        UNROLL
+        for (int i = 0; i < VECTOR_BYTES / 2; i++)
+            if (!is_inner_ && 2 * i < left_)
+                asm volatile("ld.global.nc.u16 %0, [%1];" : "=r"(*words[i]) : "l"(from_ + 2 * i));
+    }
+
+    DEVICE void write() const {
+        const uint4 joined = {low_.x | low_.y << 16, low_.z | low_.w << 16, high_.x | high_.y << 16,
+                              high_.z | high_.w << 16};
+        if (left_ > 0)
+            *reinterpret_cast<uint4 *>(to_) =
+                is_inner_ ? shifted_vector(low_, high_, shift()) : joined;
+    }
+
+  private:
+    DEVICE uint32_t shift() const {
+        return reinterpret_cast<uintptr_t>(from_) % VECTOR_BYTES;
+    }
+
+    const char *from_;
+    char *to_;
+    int left_; /* bytes of the row from here on, up to two vectors */
+    bool is_inner_;
+    uint4 low_ = {}, high_ = {};
+};
 
 DEVICE void copy_vectors(const copy_job &job, int64_t block) {
-    const int size = job.type == WEFT_F64 ? 8 : job.type == WEFT_F32 ? 4 : 2;
-    uint4 vectors[COPY_VECTORS];
-    uint4 *to[COPY_VECTORS] = {};
-    UNROLL
-    for (int i = 0; i < COPY_VECTORS; i++) {
-        const int64_t index = (block * COPY_VECTORS + i) * COPY_THREADS + threadIdx.x;
-        if (index >= job.pieces)
-            break;
-        const place at = locate_piece(job, index);
-        const char *row =
-            job.from.data + (batch_offset(job.batch, job.from.batch_stride, at.matrix) +
-                             at.down * job.from.row_stride) *
-                                size;
-        vectors[i] = read_unaligned(row + at.across * VECTOR_BYTES, row, row + job.columns * size);
-        to[i] = reinterpret_cast<uint4 *>(
-                    job.to + (at.matrix * job.matrix_stride + at.down * job.pitch) * size) +
-                at.across;
-    }
+    vector_copy copies[COPY_VECTORS];
     UNROLL
     for (int i = 0; i < COPY_VECTORS; i++)
-        if (to[i])
-            *to[i] = vectors[i];
+        copies[i].locate(job, (block * COPY_VECTORS + i) * COPY_THREADS + threadIdx.x);
+    await_previous_kernel();
+    UNROLL
+    for (vector_copy &copy : copies)
+        copy.read_inner();
+    UNROLL
+    for (vector_copy &copy : copies)
+        copy.read_outer();
+    UNROLL
+    for (const vector_copy &copy : copies)
+        copy.write();
 }
 
 /* Takes the leading bf16 part off `rest`. Where rounding would overflow, it cuts instead. */
@@ -98,6 +130,7 @@ DEVICE void copy_tile(const copy_job &job, int64_t block) {
     const int y = along_rows ? outer : inner, x = along_rows ? inner : outer;
     const int64_t step = lines * (along_rows ? from.row_stride : from.column_stride);
     const int limit = inner < (along_rows ? columns : rows) ? (along_rows ? rows : columns) : 0;
+    await_previous_kernel();
     with_type<T>(from.type, [&](auto element) {
         const auto *source = reinterpret_cast<const decltype(element) *>(from.data) +
                              batch_offset(job.batch, from.batch_stride, at.matrix) +
@@ -120,9 +153,9 @@ DEVICE void copy_tile(const copy_job &job, int64_t block) {
 
 /* T is wide enough for every type of both jobs. */
 template <typename T>
-__global__ void __launch_bounds__(COPY_THREADS) copy(const __grid_constant__ copy_arguments args) {
+__global__ void __launch_bounds__(COPY_THREADS, 4)
+    copy(const __grid_constant__ copy_arguments args) {
     admit_next_kernel();
-    await_previous_kernel();
     const int64_t first_blocks = args.jobs[0].blocks, blocks = first_blocks + args.jobs[1].blocks;
     for (int64_t index = blockIdx.x; index < blocks; index += gridDim.x) {
         const copy_job &job = args.jobs[index >= first_blocks];

@@ -9,27 +9,31 @@ class dmma_warp {
     using sum = double;
     static constexpr int rows = Rows, warp_rows = WarpRows, warp_columns = 32;
     static constexpr int depth = LINE_BYTES / sizeof(double), stages = Stages;
+    static constexpr int part_depth = DMMA_K;
+    static constexpr int down = warp_rows / DMMA_M, across = warp_columns / DMMA_N;
 
     template <typename A, typename B>
-    DEVICE void multiply(const double *a_tile, const double *b_tile) {
-        a_tile += A::offset(lane_index() / 4, lane_index() % 4);
-        b_tile += B::offset(lane_index() / 4, lane_index() % 4);
+    struct operands {
+        double a[down][2], b[across];
+
+        DEVICE void load(const double *a_tile, const double *b_tile, int part) {
+            const int row = lane_index() / 4, k = part * DMMA_K + lane_index() % 4;
+            UNROLL
+            for (int x = 0; x < across; x++)
+                b[x] = b_tile[B::offset(row + x * DMMA_N, k)];
+            UNROLL
+            for (int y = 0; y < 2 * down; y++)
+                a[y / 2][y % 2] = a_tile[A::offset(row + y * 8, k)];
+        }
+    };
+
+    template <typename Operands>
+    DEVICE void multiply(const Operands &part) {
         UNROLL
-        for (int k = 0; k < depth; k += DMMA_K) {
-            double b[across][2];
+        for (int y = 0; y < down; y++) {
             UNROLL
-            for (int i = 0; i < 2 * across; i++)
-                b[i / 2][i % 2] = b_tile[B::offset(i / 2 * DMMA_N, k + i % 2 * 4)];
-            UNROLL
-            for (int y = 0; y < down; y++) {
-                double a[4];
-                UNROLL
-                for (int i = 0; i < 4; i++)
-                    a[i] = a_tile[A::offset(y * DMMA_M + i % 2 * 8, k + i / 2 * 4)];
-                UNROLL
-                for (int x = 0; x < across; x++)
-                    dmma(sums_[y][x], a, b[x]);
-            }
+            for (int x = 0; x < across; x++)
+                dmma(sums_[y][x], part.a[y], part.b[x]);
         }
     }
 
@@ -45,7 +49,6 @@ class dmma_warp {
     }
 
   private:
-    static constexpr int down = warp_rows / DMMA_M, across = warp_columns / DMMA_N;
     double sums_[down][across][4] = {};
 };
 

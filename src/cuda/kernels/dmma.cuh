@@ -4,15 +4,15 @@
 
 #include "cuda/kernels/common.cuh"
 
-constexpr int DMMA_M = 16, DMMA_N = 8, DMMA_K = 8;
+constexpr int DMMA_M = 16, DMMA_N = 8, DMMA_K = 4;
 
-/* With g = lane / 4 and t = lane % 4, a lane holds a[i] = A(g + i % 2 * 8, t + i / 2 * 4),
- * b[i] = B(t + 4 i, g) and sums[i] = C(g + i / 2 * 8, 2 t + i % 2). */
-DEVICE void dmma(double (&sums)[4], const double (&a)[4], const double (&b)[2]) {
-    asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5, %6, %7},"
-        " {%8, %9}, {%0, %1, %2, %3};"
+/* With g = lane / 4 and t = lane % 4, a lane holds a[i] = A(g + 8 i, t), b = B(t, g) and
+ * sums[i] = C(g + i / 2 * 8, 2 t + i % 2). */
+DEVICE void dmma(double (&sums)[4], const double (&a)[2], double b) {
+    asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5}, {%6},"
+        " {%0, %1, %2, %3};"
         : "+d"(sums[0]), "+d"(sums[1]), "+d"(sums[2]), "+d"(sums[3])
-        : "d"(a[0]), "d"(a[1]), "d"(a[2]), "d"(a[3]), "d"(b[0]), "d"(b[1]));
+        : "d"(a[0]), "d"(a[1]), "d"(b));
 }
 
 #endif

@@ -32,9 +32,13 @@ struct patch {
         return (pair_index * Rows + row_index) * 2;
     }
 
-    DEVICE void run_chain(const epilogue &finish) {
+    DEVICE void scale(T factor) {
+        map([=](T x) { return rounded_product(factor, x); });
+    }
+
+    DEVICE void run_chain(const epilogue &finish, int first_step = 0) {
         NO_UNROLL
-        for (int i = 0; i < finish.step_count; i++) {
+        for (int i = first_step; i < finish.step_count; i++) {
             const chain_step &step = finish.steps[i];
             if (step.kind >= WEFT_OP_ADD_OUTPUT && step.kind <= WEFT_OP_MAX) {
                 combine(finish, step);
@@ -105,20 +109,18 @@ struct patch {
         });
     }
 
-    /* A spent second span is carried along, which is cheaper than a branch. */
     template <typename Function>
-    DEVICE void zip(const span (&others)[2], Function function) {
+    DEVICE static void zip(span &sums, const span &others, Function function) {
         UNROLL
-        for (int i = 0; i < 2 * count; i++)
-            values[i / count][i % count] =
-                function(values[i / count][i % count], others[i / count][i % count]);
+        for (int i = 0; i < count; i++)
+            sums[i] = function(sums[i], others[i]);
     }
 
     DEVICE void transform(const chain_step &step) {
         const T first = value_of<T>(step.value[0]), second = value_of<T>(step.value[1]);
         switch (step.kind) {
         case WEFT_OP_SCALE:
-            return map([=](T x) { return first * x; });
+            return scale(first);
         case WEFT_OP_RELU:
             return map([](T x) { return max_or_nan(x, T{0}); });
         case WEFT_OP_LEAKY_RELU:
@@ -126,7 +128,12 @@ struct patch {
         case WEFT_OP_CLAMP:
             return map([=](T x) { return min_or_nan(max_or_nan(x, first), second); });
         case WEFT_OP_GELU:
-            return map([](T x) { return gelu(x); });
+            return for_each_span([&](int s) {
+                constexpr int group = count < 8 ? count : 8;
+                UNROLL
+                for (int i = 0; i < count; i += group)
+                    gelu<group>(values[s] + i);
+            });
         case WEFT_OP_GELU_TANH:
             return map([](T x) { return gelu_tanh(x); });
         case WEFT_OP_SILU:
@@ -139,24 +146,27 @@ struct patch {
     }
 
     DEVICE void combine(const epilogue &finish, const chain_step &step) {
-        span others[2];
-        load(finish, step.tensor, others);
+        const int64_t origin = batch_offset(finish.batch, step.tensor.batch_stride, matrix);
         const T weight = value_of<T>(step.value[0]); /* 1 for a plain addition */
-        if (step.kind <= WEFT_OP_ADD)
-            zip(others, [=](T x, T y) { return fma(weight, y, x); });
-        else if (step.kind == WEFT_OP_MUL)
-            zip(others, [](T x, T y) { return x * y; });
-        else if (step.kind == WEFT_OP_MIN)
-            zip(others, [](T x, T y) { return min_or_nan(x, y); });
-        else
-            zip(others, [](T x, T y) { return max_or_nan(x, y); });
+        for_each_span([&](int s) {
+            span others;
+            load(finish, step.tensor, origin, column[s], s && finish.gated ? finish.n : 0, others);
+            if (step.kind <= WEFT_OP_ADD)
+                zip(values[s], others, [=](T x, T y) { return fma(weight, y, x); });
+            else if (step.kind == WEFT_OP_MUL)
+                zip(values[s], others, [](T x, T y) { return x * y; });
+            else if (step.kind == WEFT_OP_MIN)
+                zip(values[s], others, [](T x, T y) { return min_or_nan(x, y); });
+            else
+                zip(values[s], others, [](T x, T y) { return max_or_nan(x, y); });
+        });
     }
 
-    /* Positions beyond the output read its last row or column instead, and are never stored. */
-    DEVICE void load(const epilogue &finish, const view &tensor, span (&others)[2]) const {
-        constexpr int last_column = (Pairs - 1) * PairStep + 1;
-        const int64_t origin = batch_offset(finish.batch, tensor.batch_stride, matrix);
-        const int64_t shift[2] = {0, finish.gated && has_second ? finish.n : 0};
+    /* The span that begins at output column `first`, which in the tensor is `shift` further on.
+     * Positions beyond the output repeat its last row or column, and are never stored. */
+    DEVICE void load(const epilogue &finish, const view &tensor, int64_t origin, int64_t first,
+                     int64_t shift, span &others) const {
+        const bool by_pairs = tensor.paired && first + (Pairs - 1) * PairStep + 1 < finish.n;
         with_type<T>(tensor.type, [&](auto element) {
             using Element = decltype(element);
             const Element *rows[Rows];
@@ -164,29 +174,27 @@ struct patch {
             for (int r = 0; r < Rows; r++)
                 rows[r] = reinterpret_cast<const Element *>(tensor.data) + origin +
                           min(row + r * RowStep, finish.m - 1) * tensor.row_stride;
-            if (tensor.paired && column[1] + last_column < finish.n) {
-                UNROLL
-                for (int s = 0; s < 2; s++)
-                    for_each_pair([&](int p, int r) {
-                        const pair<Element> both = *reinterpret_cast<const pair<Element> *>(
-                            rows[r] + shift[s] + column[s] + p * PairStep);
-                        others[s][index(p, r)] = convert<T>(both.first);
-                        others[s][index(p, r) + 1] = convert<T>(both.second);
-                    });
+            if (by_pairs) {
+                for_each_pair([&](int p, int r) {
+                    const auto both = *reinterpret_cast<const pair<Element> *>(
+                        rows[r] + first + shift + p * PairStep);
+                    others[index(p, r)] = convert<T>(both.first);
+                    others[index(p, r) + 1] = convert<T>(both.second);
+                });
                 return;
             }
-            UNROLL
-            for (int s = 0; s < 2; s++) {
-                const int64_t first = min(column[s], finish.n - 1);
-                const uint32_t room = clamp_to(finish.n - 1 - first, last_column);
-                const int64_t start = (shift[s] + first) * tensor.column_stride;
-                for_each_pair([&](int p, int r) {
-                    UNROLL
-                    for (uint32_t e = 0; e < 2; e++)
-                        others[s][index(p, r) + e] = convert<T>(
-                            rows[r][start + min(p * PairStep + e, room) * tensor.column_stride]);
-                });
+            /* A loop through local memory: unrolled, this rare path would spill the common ones. */
+            span gathered;
+            _Pragma("unroll 2") for (int p = 0; p < Pairs; p++) {
+                UNROLL
+                for (int i = 0; i < 2 * Rows; i++) {
+                    const int64_t x = shift + min(first + p * PairStep + i % 2, finish.n - 1);
+                    gathered[index(p, 0) + i] = convert<T>(rows[i / 2][x * tensor.column_stride]);
+                }
             }
+            UNROLL
+            for (int i = 0; i < count; i++)
+                others[i] = gathered[i];
         });
     }
 };

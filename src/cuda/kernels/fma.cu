@@ -13,6 +13,16 @@ constexpr int GROUP = 4, DEPTH = 8, STAGES = 4;
 template <int Rows>
 constexpr int stage_pitch = Rows + 4;
 
+/* Through a shuffle, or the compiler would work the address out anew in every step. */
+DEVICE uint32_t kept(uint32_t address) {
+    return __shfl_sync(~0U, address, lane_index());
+}
+
+template <typename T>
+DEVICE const T *kept(const T *shared) {
+    return static_cast<const T *>(__cvta_shared_to_generic(kept(shared_address(shared))));
+}
+
 /* This thread's share of an input's copies: one K, in every sixteenth row. */
 template <typename T, int Rows>
 class element_loader {
@@ -20,14 +30,14 @@ class element_loader {
 
   public:
     template <typename RowOf>
-    DEVICE element_loader(const view &input, const batch_axes &batch, const work_unit &unit,
-                          int64_t rows, RowOf row_of)
+    DEVICE element_loader(T *first_stage, const view &input, const batch_axes &batch,
+                          const work_unit &unit, int64_t rows, RowOf row_of)
         : type_(input.type) {
         /* Neighbouring threads go along the smaller stride. */
         const bool along_k = llabs(input.column_stride) <= llabs(input.row_stride);
         const int row = along_k ? threadIdx.x / DEPTH : threadIdx.x % row_step;
         k_ = along_k ? threadIdx.x % DEPTH : threadIdx.x / row_step;
-        slot_ = k_ * stage_pitch<Rows> + row;
+        to_ = kept(shared_address(first_stage + k_ * stage_pitch<Rows> + row));
         const int size = type_ == WEFT_F64 ? 8 : type_ == WEFT_F32 ? 4 : 2;
         advance_ = DEPTH * input.column_stride * size;
         const int64_t origin = batch_offset(batch, input.batch_stride, unit.matrix) +
@@ -39,27 +49,31 @@ class element_loader {
                 (origin + min(row_of(row + i * row_step), rows - 1) * input.row_stride) * size;
     }
 
-    /* Fetches the next stage, of which `depth` lies inside the input; the rest becomes `padding`.
-     */
-    DEVICE void fetch(T *stage, int depth, T padding) {
-        if (depth == DEPTH && type_ == (is_double<T> ? WEFT_F64 : WEFT_F32)) {
+    /* Starts the copies of a whole stage whose elements are of type T. */
+    DEVICE void copy(int stage_offset) const {
+        UNROLL
+        for (int i = 0; i < count; i++)
+            copy_element_async<T>(to_ + (stage_offset + i * row_step) * sizeof(T), from_[i]);
+    }
+
+    /* For any type, and a stage of which only `depth` is left; the rest becomes `padding`. */
+    DEVICE void convert_and_copy(int stage_offset, int depth, T padding) const {
+        T *to = static_cast<T *>(__cvta_shared_to_generic(to_)) + stage_offset;
+        with_type<T>(type_, [&](auto element) {
+            using Element = decltype(element);
+            T values[count];
             UNROLL
             for (int i = 0; i < count; i++)
-                copy_element_async(stage + slot_ + i * row_step, from_[i]);
-        } else {
-            with_type<T>(type_, [&](auto element) {
-                T values[count];
-                UNROLL
-                for (int i = 0; i < count; i++)
-                    values[i] = k_ < depth
-                                    ? convert<T>(__ldg(
-                                          reinterpret_cast<const decltype(element) *>(from_[i])))
-                                    : padding;
-                UNROLL
-                for (int i = 0; i < count; i++)
-                    stage[slot_ + i * row_step] = values[i];
-            });
-        }
+                values[i] = k_ < depth
+                                ? convert<T>(__ldg(reinterpret_cast<const Element *>(from_[i])))
+                                : padding;
+            UNROLL
+            for (int i = 0; i < count; i++)
+                to[i * row_step] = values[i];
+        });
+    }
+
+    DEVICE void advance() {
         UNROLL
         for (int i = 0; i < count; i++)
             from_[i] += advance_;
@@ -68,7 +82,8 @@ class element_loader {
   private:
     const char *from_[count];
     int64_t advance_;
-    int k_, slot_;
+    uint32_t to_;
+    int k_;
     weft_type type_;
 };
 
@@ -84,27 +99,30 @@ class thread_tile {
     static constexpr int across = TILE_COLUMNS / THREADS_ACROSS / GROUP;
 
   public:
-    DEVICE void multiply(const T *a_stage, const T *b_stage) {
-        UNROLL
-        for (int k = 0; k < DEPTH; k++) {
-            group<T> a[down], b[across];
+    /* One K of a and b. */
+    struct operands {
+        group<T> a[down], b[across];
+
+        /* From this thread's first row and column. */
+        DEVICE void load(const T *a_line, const T *b_line) {
             UNROLL
             for (int y = 0; y < down; y++)
-                a[y] =
-                    *reinterpret_cast<const group<T> *>(a_stage + k * stage_pitch<Rows> + row(y));
+                a[y] = *reinterpret_cast<const group<T> *>(a_line + y * THREADS_DOWN * GROUP);
             UNROLL
             for (int x = 0; x < across; x++)
-                b[x] = *reinterpret_cast<const group<T> *>(b_stage + k * stage_pitch<TILE_COLUMNS> +
-                                                           column(x));
+                b[x] = *reinterpret_cast<const group<T> *>(b_line + x * THREADS_ACROSS * GROUP);
+        }
+    };
+
+    DEVICE void multiply(const operands &from) {
+        UNROLL
+        for (int i = 0; i < down * GROUP; i++) {
             UNROLL
-            for (int i = 0; i < down * GROUP; i++) {
-                UNROLL
-                for (int step = 0; step < across * GROUP; step++) {
-                    /* To and fro, so that each FMA reuses an operand of the one before. */
-                    const int j = i % 2 ? across * GROUP - 1 - step : step;
-                    sums_[i][j] =
-                        fma(a[i / GROUP].at[i % GROUP], b[j / GROUP].at[j % GROUP], sums_[i][j]);
-                }
+            for (int step = 0; step < across * GROUP; step++) {
+                /* To and fro, so that each FMA reuses an operand of the one before. */
+                const int j = i % 2 ? across * GROUP - 1 - step : step;
+                sums_[i][j] = fma(from.a[i / GROUP].at[i % GROUP], from.b[j / GROUP].at[j % GROUP],
+                                  sums_[i][j]);
             }
         }
     }
@@ -129,7 +147,6 @@ class thread_tile {
         });
     }
 
-  private:
     /* A warp is 4 threads by 8, so that each of its loads reads at most 128 bytes of f32. */
     DEVICE static int row(int y) {
         return (y * THREADS_DOWN + threadIdx.x / 64 * 4 + threadIdx.x / 16 % 2 * 2 +
@@ -140,6 +157,7 @@ class thread_tile {
         return (x * THREADS_ACROSS + threadIdx.x / WARP % 2 * 8 + threadIdx.x / 2 % 8) * GROUP;
     }
 
+  private:
     template <typename Action>
     DEVICE void for_each_group(T *totals, Action action) {
         UNROLL
@@ -165,34 +183,52 @@ __global__ void __launch_bounds__(THREADS, 2)
     extern __shared__ __align__(LINE_BYTES) char memory[];
     T *stages = reinterpret_cast<T *>(memory), *totals = stages + STAGES * stage_elements<Rows>;
     const epilogue &finish = args.finish;
+    constexpr weft_type type = is_double<T> ? WEFT_F64 : WEFT_F32;
+    const bool same_types = args.a.type == type && args.b.type == type;
     await_previous_kernel();
     for (int64_t index = blockIdx.x; index < args.grid.units; index += gridDim.x) {
         const work_unit unit =
             locate_unit(args.grid, index, Rows, output_width(finish, TILE_COLUMNS));
-        element_loader<T, Rows> a(args.a, finish.batch, unit, finish.m,
+        element_loader<T, Rows> a(stages, args.a, finish.batch, unit, finish.m,
                                   [&](int row) { return unit.row + row; });
         element_loader<T, TILE_COLUMNS> b(
-            args.b, finish.batch, unit, b_columns(finish),
+            stages + b_offset, args.b, finish.batch, unit, b_columns(finish),
             [&](int row) { return b_column(finish, unit.column, row, TILE_COLUMNS); });
-        const int64_t steps = (unit.k_count + DEPTH - 1) / DEPTH;
-        const int last_depth = unit.k_count - (steps - 1) * DEPTH;
+        using operands = typename thread_tile<T, Rows>::operands;
         thread_tile<T, Rows> sums;
         sums.clear_totals(totals);
-        run_pipeline<STAGES>(
-            steps,
-            [&](int64_t step, int stage) {
-                /* The padding's product is minus zero, which changes no sum. */
-                const int depth = step == steps - 1 ? last_depth : DEPTH;
-                a.fetch(stages + stage * stage_elements<Rows>, depth, -T{0});
-                b.fetch(stages + stage * stage_elements<Rows> + b_offset, depth, T{0});
+        const T *a_start = kept(stages + sums.row(0));
+        const T *b_start = kept(stages + b_offset + sums.column(0));
+        int steps_in_run = 0;
+        run_pipeline<STAGES, DEPTH, DEPTH, operands>(
+            unit.k_count,
+            [&](int stage, int64_t left) {
+                const int at = stage * stage_elements<Rows>;
+                if (left >= DEPTH && same_types) {
+                    a.copy(at);
+                    b.copy(at);
+                } else if (left >
+                           0) { /* The padding's product is minus zero, which changes no sum. */
+                    a.convert_and_copy(at, clamp_to(left, DEPTH), -T{0});
+                    b.convert_and_copy(at, clamp_to(left, DEPTH), T{0});
+                }
+                a.advance();
+                b.advance();
             },
-            [&](int64_t step, int stage) {
-                if (static_cast<uint32_t>(step) % run_steps == 0 && step > 0)
+            [&](operands &to, int stage, int k) {
+                const int at = stage * stage_elements<Rows>;
+                to.load(a_start + at + k * stage_pitch<Rows>,
+                        b_start + at + k * stage_pitch<TILE_COLUMNS>);
+            },
+            [&](const operands &from) { sums.multiply(from); },
+            [&] {
+                if (++steps_in_run == run_steps) {
                     sums.end_run(totals);
-                const T *at = stages + stage * stage_elements<Rows>;
-                sums.multiply(at, at + b_offset);
+                    steps_in_run = 0;
+                }
             });
-        sums.end_run(totals);
+        if (steps_in_run > 0 || unit.k_count == 0)
+            sums.end_run(totals);
         finish_tile(finish, unit, totals, Rows, TILE_COLUMNS);
     }
 }
@@ -205,6 +241,7 @@ __global__ void __launch_bounds__(THREADS, 2)
                               rows,                                                                \
                               TILE_COLUMNS,                                                        \
                               DEPTH * sizeof(T),                                                   \
+                              TILE_COLUMNS,                                                        \
                               0,                                                                   \
                               false}
 

@@ -97,19 +97,31 @@ DEVICE void tma_prefetch(const CUtensorMap &map, int3 at) {
                  : "memory");
 }
 
-DEVICE void tma_load(uint32_t to, const CUtensorMap &map, int3 at, uint32_t barrier) {
-    asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
-                 " [%0], [%1, {%2, %3, %4}], [%5];" ::"r"(to),
-                 "l"(&map), "r"(at.x), "r"(at.y), "r"(at.z), "r"(barrier)
-                 : "memory");
-}
+#define TMA_LOAD(form, operands)                                                                   \
+    asm volatile(                                                                                  \
+        "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes" form         \
+        " [%0], [%1, {%2, %3, %4}], [%5]" operands ";" ::"r"(to),                                  \
+        "l"(&map), "r"(at.x), "r"(at.y), "r"(at.z), "r"(barrier), "h"(both_blocks), "l"(policy)    \
+        : "memory")
 
-/* To the same address, and the same barrier, in both blocks of the cluster. */
-DEVICE void tma_load_both(uint32_t to, const CUtensorMap &map, int3 at, uint32_t barrier) {
-    asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
-                 ".multicast::cluster [%0], [%1, {%2, %3, %4}], [%5], %6;" ::"r"(to),
-                 "l"(&map), "r"(at.x), "r"(at.y), "r"(at.z), "r"(barrier), "h"(uint16_t{3})
-                 : "memory");
+/* If Shared, to the same address and the same barrier in both blocks of the cluster.
+ *
+ * Once marks data as the first to leave L2. Other loads carry no policy at all: even the default
+ * one makes a load that many blocks share markedly slower. */
+template <bool Shared, bool Once>
+DEVICE void tma_load(uint32_t to, const CUtensorMap &map, int3 at, uint32_t barrier) {
+    constexpr uint16_t both_blocks = 3;
+    uint64_t policy = 0;
+    if constexpr (Once)
+        asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
+    if constexpr (Shared && Once)
+        TMA_LOAD(".multicast::cluster.L2::cache_hint", ", %6, %7");
+    else if constexpr (Shared)
+        TMA_LOAD(".multicast::cluster", ", %6");
+    else if constexpr (Once)
+        TMA_LOAD(".L2::cache_hint", ", %7");
+    else
+        TMA_LOAD("", "");
 }
 
 DEVICE void tma_store(const CUtensorMap &map, int3 at, uint32_t from) {
@@ -123,15 +135,24 @@ DEVICE void tma_commit() {
     asm volatile("cp.async.bulk.commit_group;" ::: "memory");
 }
 
-/* Returns once all but this thread's latest `Pending` groups have read their shared memory. */
-template <int Pending>
+/* Returns once this thread's stores have read their shared memory. */
 DEVICE void tma_await_reads() {
-    asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(Pending) : "memory");
+    asm volatile("cp.async.bulk.wait_group.read 0;" ::: "memory");
 }
 
 /* Makes this thread's writes to shared memory visible to TMA and wgmma. */
 DEVICE void publish_shared_writes() {
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+}
+
+template <typename Element>
+DEVICE uint32_t pack_pair(float low, float high) {
+    uint32_t word;
+    if constexpr (std::is_same_v<Element, half>)
+        asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));
+    else
+        asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));
+    return word;
 }
 
 /* Four 8x8 matrices of 16-bit elements; each lane names one of their 32 rows. */

@@ -26,7 +26,7 @@ __global__ void __launch_bounds__(THREADS, 1) repeat_wgmma(probe_arguments args)
 }
 
 __global__ void repeat_dmma(probe_arguments args) {
-    const double x = threadIdx.x, a[4] = {x, x + 1, x + 2, x + 3}, b[2] = {x + 4, x + 5};
+    const double x = threadIdx.x, a[2] = {x, x + 1}, b = x + 2;
     double sums[CHAINS][4] = {};
     UNROLL
     for (int i = 0; i < CHAINS; i++)

@@ -1,163 +1,153 @@
-/* How a wgmma warp stores: it gathers 16 rows by 128 bytes of output in a swizzled buffer in shared
- * memory, and sends them off whole. Warps have buffers of their own and never wait for each other.
- */
+/* How a wgmma warp stores: it gathers its 16 rows of output, two 128-byte lines at a time, in a
+ * swizzled buffer in shared memory, and sends them off whole. Each warp has its own buffer, so none
+ * waits for another. */
 #ifndef WEFT_CUDA_LINE_WRITER_CUH
 #define WEFT_CUDA_LINE_WRITER_CUH
 
 #include "cuda/kernels/hopper.cuh"
 
-/* A span of a patch covers this many columns. */
-constexpr int SPAN_COLUMNS = 32, SPAN_VALUES = STORE_ROWS * SPAN_COLUMNS / WARP;
+/* Where a strip of STORE_ROWS rows goes. */
+struct strip {
+    uint32_t matrix, split;
+    int3 at; /* column, row, and the matrix as c's tensor map counts them */
+    int columns;
+};
 
 class line_writer {
+    static constexpr int BOX_BYTES = STORE_ROWS * LINE_BYTES,
+                         BOXES = STORE_BUFFER_BYTES / BOX_BYTES;
+
   public:
-    DEVICE line_writer(const wgmma_arguments &args, char *buffers)
-        : args_(args), buffers_(buffers) {}
+    DEVICE line_writer(const wgmma_arguments &args, char *buffer) : args_(args), buffer_(buffer) {}
 
-    /* Begins a strip of STORE_ROWS rows, in the matrix `origin` elements into c. */
-    DEVICE void seek(int64_t origin, int plane, int row, int column) {
-        origin_ = origin;
-        at_ = {column, row, plane};
-    }
-
-    /* Appends one span, or two, to the strip. */
-    DEVICE void append(const float (&spans)[2][SPAN_VALUES], bool both, bool last) {
+    /* The two spans of `values` lie side by side, in the order of wgmma's accumulators. */
+    template <int Count>
+    DEVICE void write(const float (&values)[2][Count], const strip &to) const {
         const weft_type type = args_.finish.c.type;
+        const int size_log2 = type == WEFT_F32 ? 2 : 1;
+        const int burst_columns = BOXES * LINE_BYTES >> size_log2;
+        const int inside = min(to.columns, static_cast<int>(args_.finish.n) - to.at.x);
         NO_UNROLL
-        for (int second = 0; second <= (both && type == WEFT_F32); second++) {
-            if (filled_ == 0)
-                acquire();
+        for (int done = 0; done < inside; done += burst_columns) {
+            drain();
+            __syncwarp();
             if (type == WEFT_BF16)
-                write_narrow<bf16>(spans, both);
+                gather<bf16>(values, done);
             else if (type == WEFT_F16)
-                write_narrow<half>(spans, both);
-            else if (second)
-                write_wide(spans[1]);
+                gather<half>(values, done);
             else
-                write_wide(spans[0]);
-            if (filled_ == LINE_BYTES || last)
-                flush(type == WEFT_F32 ? 2 : 1);
+                gather<float>(values, done);
+            flush(to, done, min(inside - done, burst_columns) << size_log2, size_log2);
         }
     }
 
-    /* Shared memory must outlive the stores that read it. */
+    /* Returns once TMA has read the buffer, which must outlive that. */
     DEVICE void drain() const {
         if (elect_lane())
-            tma_await_reads<0>();
+            tma_await_reads();
     }
 
   private:
-    DEVICE char *address(int row, int byte) const {
-        return buffers_ + current_ * STORE_BUFFER_BYTES + row * LINE_BYTES +
-               (byte ^ row % 8 * VECTOR_BYTES);
+    DEVICE char *address(unsigned row, unsigned byte) const {
+        return buffer_ + byte / LINE_BYTES * BOX_BYTES + row * LINE_BYTES +
+               (byte % LINE_BYTES ^ row % 8 * VECTOR_BYTES);
     }
 
-    DEVICE void acquire() const {
-        if (elect_lane()) {
-            if (args_.store_buffers == 2)
-                tma_await_reads<1>();
-            else
-                tma_await_reads<3>();
+    /* Fills the buffer with the columns from `first` on, in blocks of 16 by 16. */
+    template <typename Element, int Count>
+    DEVICE void gather(const float (&values)[2][Count], int first) const {
+        constexpr int blocks = 2 * Count / 8, burst = BOXES * LINE_BYTES / sizeof(Element) / 16;
+        const unsigned lane = lane_here();
+        UNROLL
+        for (int start = 0; start < blocks; start += burst) {
+            if (blocks > burst && first != start * 16)
+                continue;
+            UNROLL
+            for (int block = start; block < start + burst && block < blocks; block++)
+                gather_block<Element>(&values[block * 8 / Count][block * 8 % Count], block - start,
+                                      lane);
         }
-        __syncwarp();
     }
 
     template <typename Element>
-    DEVICE void write_narrow(const float (&spans)[2][SPAN_VALUES], bool both) {
-        write_narrow<Element>(spans[0]);
-        if (both)
-            write_narrow<Element>(spans[1]);
-    }
-
-    template <typename Element>
-    DEVICE void write_narrow(const float (&values)[SPAN_VALUES]) {
-        uint32_t words[SPAN_VALUES / 2];
-        UNROLL
-        for (int i = 0; i < SPAN_VALUES / 2; i++) {
-            const float2 two = {values[2 * i], values[2 * i + 1]};
-            if constexpr (std::is_same_v<Element, half>)
-                reinterpret_cast<half2 &>(words[i]) = __float22half2_rn(two);
-            else
-                reinterpret_cast<__nv_bfloat162 &>(words[i]) = __float22bfloat162_rn(two);
+    DEVICE void gather_block(const float *values, int block, unsigned lane) const {
+        const unsigned byte = block * 16 * sizeof(Element);
+        if constexpr (sizeof(Element) == 2) {
+            uint32_t words[4];
+            UNROLL
+            for (int i = 0; i < 4; i++)
+                words[i] = pack_pair<Element>(values[2 * i], values[2 * i + 1]);
+            store_matrices(shared_address(address(lane % 16, byte + lane / 16 * VECTOR_BYTES)),
+                           words);
+        } else {
+            UNROLL
+            for (int i = 0; i < 4; i++)
+                *reinterpret_cast<float2 *>(
+                    address(lane / 4 + i % 2 * 8, byte + i / 2 * 32 + lane % 4 * 8)) = {
+                    values[2 * i], values[2 * i + 1]};
         }
-        const int row = lane_index() % STORE_ROWS, vector = lane_index() / STORE_ROWS;
-        UNROLL
-        for (int i = 0; i < 2; i++)
-            store_matrices(shared_address(address(row, filled_ + (2 * i + vector) * VECTOR_BYTES)),
-                           words + 4 * i);
-        filled_ += SPAN_COLUMNS * sizeof(Element);
     }
 
-    DEVICE void write_wide(const float (&values)[SPAN_VALUES]) {
-        UNROLL
-        for (int i = 0; i < SPAN_VALUES / 2; i++) {
-            const int row = lane_index() / 4 + i % 2 * 8, column = i / 2 * 8 + lane_index() % 4 * 2;
-            *reinterpret_cast<float2 *>(address(row, column * 4)) = {values[2 * i],
-                                                                     values[2 * i + 1]};
-        }
-        filled_ = LINE_BYTES;
-    }
-
-    DEVICE void flush(int size_log2) {
+    /* Sends `bytes` of each row to the columns from `first` on. */
+    DEVICE void flush(const strip &to, int first, int bytes, int size_log2) const {
         const epilogue &finish = args_.finish;
-        const int columns = min(filled_ >> size_log2, static_cast<int>(finish.n) - at_.x);
-        const int bytes = columns << size_log2;
-        /* TMA stops at the matrix's edge only to the nearest 16 bytes, and would write beyond. */
-        const bool by_tma =
-            args_.stores_by_tma && filled_ == LINE_BYTES && bytes % VECTOR_BYTES == 0;
-        if (by_tma)
+        const int column = to.at.x + first;
+        /* TMA writes whole boxes, and stops at the matrix's edge only to the nearest 16 bytes. */
+        const bool at_edge = column + (bytes >> size_log2) == static_cast<int>(finish.n);
+        if (args_.stores_by_tma && (bytes & ((at_edge ? VECTOR_BYTES : LINE_BYTES) - 1)) == 0) {
             publish_shared_writes();
+            __syncwarp();
+            if (elect_lane()) {
+                UNROLL
+                for (int box = 0; box < BOXES; box++)
+                    if (box == 0 || box * LINE_BYTES < bytes)
+                        tma_store(args_.c_map,
+                                  {column + (box * LINE_BYTES >> size_log2), to.at.y, to.at.z},
+                                  shared_address(buffer_ + box * BOX_BYTES));
+                tma_commit();
+            }
+            return;
+        }
         __syncwarp();
-        if (!by_tma && columns > 0) {
-            const view &c = finish.c;
-            const int rows = min(static_cast<int>(finish.m) - at_.y, STORE_ROWS);
-            char *to = c.data + (origin_ + at_.y * c.row_stride + at_.x * c.column_stride) *
-                                    (1 << size_log2);
-            if (c.column_stride == 1)
-                copy_rows(to, c.row_stride * (1 << size_log2), rows, bytes);
-            else
-                copy_elements(to, rows, columns, 1 << size_log2);
-        }
-        if (elect_lane()) {
-            if (by_tma && columns > 0)
-                tma_store(args_.c_map, at_, shared_address(address(0, 0)));
-            tma_commit(); /* also when empty, since `acquire` counts groups */
-        }
-        at_.x += filled_ >> size_log2;
-        filled_ = 0;
-        current_ = (current_ + 1) & (args_.store_buffers - 1);
+        const view &c = finish.c;
+        const int rows = min(static_cast<int>(finish.m) - to.at.y, STORE_ROWS),
+                  size = 1 << size_log2;
+        const int64_t origin =
+            batch_offset(finish.batch, c.batch_stride, to.matrix) + to.split * finish.split_stride;
+        char *start = c.data + (origin + to.at.y * c.row_stride + column * c.column_stride) * size;
+        if (c.column_stride == 1)
+            copy_rows(start, c.row_stride * size, rows, bytes);
+        else
+            copy_elements(start, rows, bytes >> size_log2, size);
     }
 
-    /* Rows at any alignment: eight lanes store a row's aligned vectors, and its two ragged ends. */
+    /* Rows at any alignment: 16 lanes store a row's aligned vectors, and then its two ragged ends.
+     */
     DEVICE void copy_rows(char *to, int64_t pitch, int rows, int bytes) const {
-        const int piece = lane_index() % 8;
-        UNROLL
-        for (int i = 0; i < STORE_ROWS / 4; i++) {
-            const int row = 4 * i + lane_index() / 8;
-            const int end = row < rows ? bytes : 0;
+        constexpr int row_bytes = BOXES * LINE_BYTES;
+        const int piece = lane_here() % 16;
+        _Pragma("unroll 2") for (int row = lane_here() / 16; row < rows; row += 2) {
             char *line = to + row * pitch;
             const int head = -reinterpret_cast<uintptr_t>(line) % VECTOR_BYTES;
             const int body = head + piece * VECTOR_BYTES;
-            const int tail = head + (max(end - head, 0) & -VECTOR_BYTES) + 2 * piece;
+            const int tail = head + (max(bytes - head, 0) & -VECTOR_BYTES);
+            const int ragged = piece < 8 ? 2 * piece : tail + 2 * (piece - 8);
             const uint4 vector =
                 shifted_vector(read<uint4>(row, piece * VECTOR_BYTES),
-                               read<uint4>(row, (piece + 1) % 8 * VECTOR_BYTES), head);
-            const uint16_t first = read<uint16_t>(row, 2 * piece);
-            const uint16_t last = read<uint16_t>(row, tail % LINE_BYTES);
-            if (body + VECTOR_BYTES <= end)
+                               read<uint4>(row, (piece + 1) % 16 * VECTOR_BYTES), head);
+            const uint16_t end = read<uint16_t>(row, ragged & (row_bytes - 1));
+            if (body + VECTOR_BYTES <= bytes)
                 *reinterpret_cast<uint4 *>(line + body) = vector;
-            if (2 * piece < min(head, end))
-                *reinterpret_cast<uint16_t *>(line + 2 * piece) = first;
-            if (tail < end)
-                *reinterpret_cast<uint16_t *>(line + tail) = last;
+            if (ragged < bytes && (piece >= 8 || ragged < head))
+                *reinterpret_cast<uint16_t *>(line + ragged) = end;
         }
     }
 
     DEVICE void copy_elements(char *to, int rows, int columns, int size) const {
         const view &c = args_.finish.c;
-        const int row = lane_index() % STORE_ROWS;
+        const int row = lane_here() % STORE_ROWS;
         NO_UNROLL
-        for (int x = lane_index() / STORE_ROWS; row < rows && x < columns; x += WARP / STORE_ROWS) {
+        for (int x = lane_here() / STORE_ROWS; row < rows && x < columns; x += WARP / STORE_ROWS) {
             char *element = to + (row * c.row_stride + x * c.column_stride) * size;
             if (size == 4)
                 *reinterpret_cast<uint32_t *>(element) = read<uint32_t>(row, x * size);
@@ -172,10 +162,7 @@ class line_writer {
     }
 
     const wgmma_arguments &args_;
-    char *buffers_;
-    int64_t origin_ = 0;
-    int3 at_ = {};
-    int current_ = 0, filled_ = 0;
+    char *buffer_;
 };
 
 #endif

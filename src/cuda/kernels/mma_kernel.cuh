@@ -2,8 +2,8 @@
  * and the f64 mma.sync. Inputs arrive by cp.async, in whichever order they are stored.
  *
  * A `Warp` says how a warp multiplies. It has the types `element` and `sum`, the block's `rows`,
- * `depth` and `stages`, its own `warp_rows` and `warp_columns`, and three functions: a constructor
- * that clears its sums, `multiply` over one stage, and `store`. */
+ * `depth` and `stages`, its own `warp_rows`, `warp_columns` and `part_depth`, and `operands` that
+ * can `load` one part. It is made with its sums cleared, and can `multiply` and `store`. */
 #ifndef WEFT_CUDA_MMA_KERNEL_CUH
 #define WEFT_CUDA_MMA_KERNEL_CUH
 
@@ -115,18 +115,19 @@ struct mma_block {
         const int column = warp_index() % warps_across * Warp::warp_columns;
         element *stages = reinterpret_cast<element *>(memory);
         Warp warp;
-        run_pipeline<Warp::stages>(
-            (unit.k_count + Warp::depth - 1) / Warp::depth,
-            [&](int64_t step, int stage) {
-                const int depth = clamp_to(unit.k_count - step * Warp::depth, Warp::depth);
+        using operands = typename Warp::template operands<A, B>;
+        run_pipeline<Warp::stages, Warp::depth, Warp::depth / Warp::part_depth, operands>(
+            unit.k_count,
+            [&](int stage, int64_t left) {
+                const int depth = clamp_to(left, Warp::depth);
                 a.fetch(stages + stage * stage_elements, depth);
                 b.fetch(stages + stage * stage_elements + a_elements, depth);
             },
-            [&](int64_t, int stage) {
+            [&](operands &to, int stage, int part) {
                 const element *at = stages + stage * stage_elements;
-                warp.template multiply<A, B>(at + A::offset(row, 0),
-                                             at + a_elements + B::offset(column, 0));
-            });
+                to.load(at + A::offset(row, 0), at + a_elements + B::offset(column, 0), part);
+            },
+            [&](const operands &from) { warp.multiply(from); }, [] {});
         warp.store(reinterpret_cast<sum *>(memory) + row * sum_pitch + column, sum_pitch);
     }
 };
@@ -161,6 +162,7 @@ __global__ void __launch_bounds__(mma_block<Warp>::threads)
                               name##_warp::rows,                                                   \
                               TILE_COLUMNS,                                                        \
                               name##_warp::depth * sizeof(name##_warp::element),                   \
+                              TILE_COLUMNS,                                                        \
                               0,                                                                   \
                               false}
 

@@ -1,10 +1,12 @@
-/* The ring of stages in shared memory through which a wgmma kernel's producer feeds its consumers.
+/* The ring of stages in shared memory through which a wgmma kernel's producers feed its consumers.
  * Each stage has a barrier that says it is full, and one that says it is free. Every thread keeps
  * its own position. */
 #ifndef WEFT_CUDA_RING_CUH
 #define WEFT_CUDA_RING_CUH
 
 #include "cuda/kernels/wgmma.cuh"
+
+constexpr int PRODUCERS = 2;
 
 class stage_ring {
   public:
@@ -19,7 +21,7 @@ class stage_ring {
     /* By the whole block, before any other use. */
     DEVICE void initialize(int reading_warps) const {
         if (threadIdx.x < stages_) {
-            barrier_init(full(threadIdx.x), 1);
+            barrier_init(full(threadIdx.x), PRODUCERS);
             barrier_init(free(threadIdx.x), paired_ ? 2 * reading_warps : reading_warps);
             publish_barriers();
         }
@@ -49,14 +51,14 @@ class stage_ring {
         stage_ = (stage_ + steps) % stages_;
     }
 
-    /* The producer's: returns the barrier on which the stage's loads complete. */
-    DEVICE uint32_t begin_filling() const {
+    /* A producer's: returns the barrier on which the stage's loads complete. */
+    DEVICE uint32_t begin_filling(int bytes) const {
         barrier_wait(free(stage_), lap_ ^ 1);
-        barrier_expect(full(stage_), stage_bytes_);
+        barrier_expect(full(stage_), bytes);
         return full(stage_);
     }
 
-    /* The producer's: a block must stay until its partner has stopped signalling to it. */
+    /* A producer's: a block must stay until its partner has stopped signalling to it. */
     DEVICE void close() {
         for (int i = 0; paired_ && i < stages_; i++, advance())
             barrier_wait(free(stage_), lap_ ^ 1);

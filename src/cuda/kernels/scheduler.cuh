@@ -4,27 +4,32 @@
 
 #include "cuda/kernels/common.cuh"
 
-struct work_unit {
-    int64_t matrix, split;
-    int64_t row, column; /* of the output */
-    int64_t k_begin, k_count;
+/* Index is int64_t, or uint32_t where all sizes fit: a short kernel notices the difference. */
+template <typename Index>
+struct unit_of_work {
+    Index matrix, split;
+    Index row, column; /* of the output */
+    Index k_begin, k_count;
 };
 
+using work_unit = unit_of_work<int64_t>;
+
 /* `rows` and `columns` are the output that one unit covers. */
-DEVICE work_unit locate_unit(const tile_grid &grid, int64_t index, int rows, int columns) {
-    int64_t band = take_remainder(index, grid.tiles);
-    const int64_t split = take_remainder(index, grid.splits);
-    int64_t column = take_remainder(band, grid.band_tiles);
-    const int64_t row_in_band =
-        take_remainder(column, band == grid.last_band ? grid.last_band_height : grid.band_height);
+template <typename Index>
+DEVICE unit_of_work<Index> locate_unit(const tile_grid &grid, Index index, int rows, int columns) {
+    const auto narrow = [](int64_t value) { return static_cast<Index>(value); };
+    Index band = take_remainder(index, grid.tiles);
+    const Index split = take_remainder(index, grid.splits);
+    Index column = take_remainder(band, grid.band_tiles);
+    const Index row_in_band = take_remainder(
+        column, band == narrow(grid.last_band) ? grid.last_band_height : grid.band_height);
     /* Every other band runs backwards, and so begins with the part of b that is still in L2. */
     if (band % 2)
-        column = grid.tile_columns - 1 - column;
-    const int64_t row = band * grid.band_height.value + row_in_band;
-    const int64_t k_begin = split * grid.k_per_split;
-    return {index,      split,
-            row * rows, column * columns,
-            k_begin,    min(grid.k_per_split, grid.k - k_begin)};
+        column = narrow(grid.tile_columns) - 1 - column;
+    const Index row = band * narrow(grid.band_height.value) + row_in_band;
+    const Index depth = narrow(grid.k_per_split), k_begin = split * depth;
+    return {
+        index, split, row * rows, column * columns, k_begin, min(depth, narrow(grid.k) - k_begin)};
 }
 
 /* A gated tile takes half its sums from each half of b, and so yields half as many columns. */

@@ -11,25 +11,30 @@ class wmma_warp {
     static constexpr int warp_rows = Shape::m, warp_columns = Shape::n, rows = 2 * warp_rows;
     /* Four stages of 64 bytes fit the 99 KB of the smallest devices, and two blocks the others. */
     static constexpr int depth = 64 / sizeof(element), stages = 4;
+    static constexpr int part_depth = Shape::instruction_k;
 
     DEVICE wmma_warp() {
         weft::warp_clear(sums_);
     }
 
     template <typename A, typename B>
-    DEVICE void multiply(const element *a_tile, const element *b_tile) {
-        weft::a_iterator<Element, A::transposed ? WEFT_COLUMN_MAJOR : WEFT_ROW_MAJOR, Shape> a(
-            a_tile, A::pitch);
-        weft::b_iterator<Element, B::transposed ? WEFT_ROW_MAJOR : WEFT_COLUMN_MAJOR, Shape> b(
-            b_tile, B::pitch);
-        UNROLL
-        for (int k = 0; k < depth; k += Shape::instruction_k, ++a, ++b) {
-            typename decltype(a)::fragments a_fragments;
-            typename decltype(b)::fragments b_fragments;
-            a.load(a_fragments);
-            b.load(b_fragments);
-            weft::warp_multiply(sums_, a_fragments, b_fragments);
+    struct operands {
+        using a_iterator =
+            weft::a_iterator<Element, A::transposed ? WEFT_COLUMN_MAJOR : WEFT_ROW_MAJOR, Shape>;
+        using b_iterator =
+            weft::b_iterator<Element, B::transposed ? WEFT_ROW_MAJOR : WEFT_COLUMN_MAJOR, Shape>;
+        typename a_iterator::fragments a;
+        typename b_iterator::fragments b;
+
+        DEVICE void load(const element *a_tile, const element *b_tile, int part) {
+            (a_iterator(a_tile, A::pitch) += {0, part}).load(a);
+            (b_iterator(b_tile, B::pitch) += {part, 0}).load(b);
         }
+    };
+
+    template <typename Operands>
+    DEVICE void multiply(const Operands &part) {
+        weft::warp_multiply(sums_, part.a, part.b);
     }
 
     DEVICE void store(Sum *tile, int pitch) const {
