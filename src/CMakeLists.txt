@@ -6,10 +6,6 @@ target_include_directories(weft_internal INTERFACE ${PROJECT_SOURCE_DIR}/include
 # Compilers pair up scalar operations in vectors. The spare lanes then raise exception flags, and
 # wide loads of fields that were just stored one by one stall.
 target_compile_options(weft_internal INTERFACE $<$<COMPILE_LANGUAGE:C>:-fno-tree-slp-vectorize>)
-if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
-  # GCC clears a small struct with `rep stos`, which takes as long to start as a tiny product.
-  target_compile_options(weft_internal INTERFACE $<$<COMPILE_LANGUAGE:C>:-mstringop-strategy=libcall>)
-endif()
 
 add_library(weft_objects OBJECT
   core/call.c core/device.c core/dispatch.c core/error.c core/fold.c core/gemm.c core/loader.c

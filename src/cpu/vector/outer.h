@@ -173,38 +173,45 @@ OUTER_TILES(DEFINE_TILES)
 static tile_table whole_tiles = {OUTER_TILES(WHOLE_ENTRY)};
 static tile_table ragged_tiles = {OUTER_TILES(RAGGED_ENTRY)};
 
-INLINE void cover_rows(tile_function *const *by_rows, const block_product *block, const real *b,
-                       real *c) {
-    const real *a = block->a;
-    /* Rows a multiple of 4 KiB apart share their sets of L1, which has as few as 8 ways. */
-    const bool crowded = (size_t)block->a_stride * sizeof(real) % 4096 == 0;
-    for (int64_t left = block->m;;) {
-        int rows = next_tile_rows(by_rows, left);
-        if (crowded && rows > 8)
-            rows = next_tile_rows(by_rows, 8);
-        /* The last full strips wait, to share their rows with a remainder. */
-        const int64_t full = left == rows ? 1 : left / rows;
-        const int64_t strips = full * rows == left ? full : max_i64(full - 2, 1);
-        by_rows[rows](block, a, b, c, strips);
-        if ((left -= strips * rows) == 0)
-            return;
-        a += strips * rows * block->a_stride;
-        c += strips * rows * block->c_stride;
-    }
-}
-
 INLINE tile_function *const *tiles_for(size_t columns) {
     return (columns % LANES ? ragged_tiles : whole_tiles)[(columns + LANES - 1) / LANES];
+}
+
+INLINE void cover_rows(tile_function *const *by_rows, int tallest, const block_product *block,
+                       const real *b, real *c) {
+    /* Rows a multiple of 4 KiB apart share their sets of L1, which has as few as 8 ways. */
+    if (tallest > 8 && (size_t)block->a_stride * sizeof(real) % 4096 == 0)
+        tallest = 8;
+    const real *a = block->a;
+    for (int64_t left = block->m;;) {
+        const int rows = next_rows_up_to(by_rows, tallest, left);
+        /* The last full strips wait, to share their rows with a remainder. */
+        const int64_t strips = left < 3 * (int64_t)tallest ? 1 + (left == 2 * (int64_t)rows)
+                                                           : left / rows - (left % rows ? 2 : 0);
+        by_rows[rows](block, a, b, c, strips);
+        const int64_t done = strips * rows;
+        if ((left -= done) == 0)
+            return;
+        a += done * block->a_stride;
+        c += done * block->c_stride;
+    }
 }
 
 __attribute__((noinline)) static void outer_in_parts(const block_product *block) {
     const int64_t panels = (int64_t)((size_t)block->n / PANEL), rest = block->n - panels * PANEL;
     if (panels)
-        cover_rows(whole_tiles[PANEL_VECTORS], block, block->b, block->c);
-    if (rest)
-        cover_rows(tiles_for((size_t)rest), block,
-                   (const real *)block->b + panels * block->b_panel_stride,
-                   (real *)block->c + panels * PANEL);
+        cover_rows(whole_tiles[PANEL_VECTORS], tallest_tile(whole_tiles, PANEL_VECTORS), block,
+                   block->b, block->c);
+    if (!rest)
+        return;
+    int tallest = 0;
+    UNROLL
+    for (int width = PANEL_VECTORS; width > 0; width--) {
+        tallest = rest <= width * LANES ? tallest_tile(whole_tiles, width) : tallest;
+    }
+    cover_rows(tiles_for((size_t)rest), tallest, block,
+               (const real *)block->b + panels * block->b_panel_stride,
+               (real *)block->c + panels * PANEL);
 }
 
 static void outer(const block_product *block) {

@@ -43,14 +43,18 @@ static inline tile_family describe_tiles(tile_table tiles, int32_t unit) {
 }
 
 /* The last three strips share their rows evenly, as a very short tile waits on its own FMAs. */
-INLINE int next_tile_rows(tile_function *const *by_rows, int64_t rows_left) {
-    int rows = (int)min_i64(rows_left, MAX_TILE_ROWS);
+INLINE int next_rows_up_to(tile_function *const *by_rows, int tallest, int64_t rows_left) {
+    int rows = (int)min_i64(rows_left, tallest);
     while (!by_rows[rows])
         rows--;
     if (rows_left == rows || rows_left >= 3 * (int64_t)rows)
         return rows;
     const int left = (int)rows_left, share = left > 2 * rows ? (left + 2) / 3 : (left + 1) / 2;
     return by_rows[share] ? share : rows;
+}
+
+INLINE int next_tile_rows(tile_function *const *by_rows, int64_t rows_left) {
+    return next_rows_up_to(by_rows, MAX_TILE_ROWS, rows_left);
 }
 
 /* Row r of a tile is reached as group[r / 3] + r % 3 * stride: one addressing mode, and few enough
