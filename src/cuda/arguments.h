@@ -122,7 +122,7 @@ typedef struct wgmma_arguments {
     wgmma_input input;
     sharing shared;
     int32_t stages;
-    int32_t rows, columns; /* that a stage holds, which may be fewer than the tile's */
+    int32_t columns;       /* of a tile, which may be fewer than it has room for */
     bool has_chain;        /* alpha or any step */
     bool begins_with_bias; /* the first step adds a tensor that is the same for all rows */
     bool stores_by_tma;
@@ -191,8 +191,8 @@ typedef struct peak_probe {
     double flops_per_round; /* of one block */
 } peak_probe;
 
-extern const tile_kernel wgmma_128x256, wgmma_128x192, wgmma_128x128, wgmma_128x64;
-extern const tile_kernel wgmma_128x128_turns, wgmma_64x128, wgmma_64x64, wgmma_64x32, wgmma_split;
+extern const tile_kernel wgmma_128x256, wgmma_128x192, wgmma_128x160, wgmma_128x128, wgmma_128x96;
+extern const tile_kernel wgmma_128x128_turns, wgmma_64x128, wgmma_64x64, wgmma_split;
 extern const tile_kernel wmma_f16, wmma_bf16, wmma_tf32, wmma_f64, dmma_128x128, dmma_64x128,
     dmma_32x128;
 extern const tile_kernel fma_f32_128x128, fma_f32_32x128, fma_f64_32x128;

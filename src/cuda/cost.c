@@ -1,3 +1,6 @@
+/* A product takes as long as the tightest of four limits: the multiplying units, the rate at which
+ * one multiprocessor takes in data, L2, and main memory. The constants are a least-squares fit to
+ * the times of some thousands of schedules on random shapes, on an H200. */
 #include "cuda/cost.h"
 
 #include "core/arithmetic.h"
@@ -8,76 +11,217 @@
 
 #include <math.h>
 
-static double flops_per_cycle(const product *x) {
-    const gpu *g = x->gpu;
-    if (x->math == MATH_F64)
-        return !g->has_fast_f64 ? 4 : x->kernel->family == FAMILY_DMMA ? 256 : 128;
-    if (x->math == MATH_F32)
-        return 256;
-    return x->math == MATH_SPLIT ? 4096.0 / SPLIT_PRODUCTS : x->math == MATH_TF32 ? 2048 : 4096;
+/* Seconds: each launch's start and end, which nothing overlaps. */
+static const double product_latency = 2.1e-6, cluster_latency = 0.4e-6;
+static const double reduce_latency = 2e-6, copy_latency = 1.8e-6;
+/* How often a byte of partial sums, and of a copied input, crosses the memory bus in effect. */
+static const double reduce_passes = 2, copy_passes = 2.7;
+
+/* Bytes a cycle for one multiprocessor: in, its share of L2 when all are reading, and out. */
+static const double intake_rate = 150, l2_rate = 58, store_rate = 32;
+/* The clock falls by this much when the power limit holds a full device back. */
+static const double throttling = 0.36;
+/* Lines that straddle cache lines cost this much more, by their alignment: 16, 32 and 64 bytes. */
+static const double straddling[] = {2.1, 1.4, 1.1};
+/* Two blocks that share a wait for each other's b, which comes from further away. */
+static const double coupling = 0.039;
+
+/* Cycles to finish a tile, and more for a line that TMA cannot store. */
+static const double finish_cycles = 120, ragged_line_cycles = 1200, unaligned_store_factor = 1.5;
+
+/* The share of the nominal bandwidth that a stream of reads gets. */
+static const double memory_efficiency = 0.94;
+/* An input that several blocks read travels to both halves of L2. */
+static const double rereading = 0.26;
+/* Multiprocessors share a port in pairs, so with some pairs full and others not, the full lag. */
+static const double imbalance = 0.24;
+
+/* A kernel with a short ring of cp.async stages waits this many cycles a step for main memory. */
+static const double step_latency = 450;
+
+/* The maximum, rounded off: two limits that are close hinder each other. */
+static double blend(double x, double y, double z) {
+    return sqrt(sqrt(x * x * x * x + y * y * y * y + z * z * z * z));
 }
 
-double estimate_schedule(const product *x, int64_t splits, sharing shared, schedule *result) {
-    const gpu *g = x->gpu;
-    const tile_kernel *code = x->kernel->code;
-    const int64_t size = type_size(x->element), depth = code->depth_bytes / size;
-    schedule *s = result;
-    *s = (schedule){.shared = shared,
-                    .columns = code->columns,
-                    .k_per_split = round_up(divide_up(x->k, splits), depth)};
-    s->splits = x->k ? divide_up(x->k, s->k_per_split) : 1;
-    const int32_t cluster = shared == SHARE_NONE ? 1 : 2;
-    const int64_t units =
-        x->problem->batch.count * s->splits * tiles_down(x, s) * tiles_across(x, s);
-    const int64_t slots = g->multiprocessors / cluster, waves = divide_up(units, slots);
-    s->band_height = (int32_t)min_i64(tiles_down(x, s), 2048 / (code->rows << (shared == SHARE_B)));
-    double rows = code->rows;
-    if (x->kernel->family == FAMILY_WGMMA) {
+static double flops_per_cycle(const product *x) {
+    if (x->math == MATH_F64)
+        return !x->gpu->has_fast_f64 ? 4 : x->kernel->family == FAMILY_DMMA ? 256 : 128;
+    if (x->math == MATH_F32)
+        return 256;
+    return x->math == MATH_TF32 ? 2048 : 4096;
+}
 
-        s->stages = wgmma_stages(x, s, g->shared_bytes);
-        s->blocks = (int32_t)min_i64(units, slots) * cluster;
-        rows = wgmma_loaded_rows(x, shared);
-    }
-    const double k = (double)s->k_per_split;
-    const double multiply =
-        2.0 * code->rows * code->columns * k / flops_per_cycle(x) / x->kernel->efficiency;
-    const double load = (rows + code->columns) * k * (double)size / (cluster == 2 ? 56 : 48);
-    const double finish = 300 + (code->alternates ? 0 : code->rows * code->columns / 24.0);
-    const double a =
-        (double)(matrix_count(&x->problem->batch, x->a.view.batch_stride) * x->m * x->k * size);
+static double straddling_of(const product *x, const input *in) {
+    const int64_t pitch = in->transposed ? in->view.column_stride : in->view.row_stride;
+    const int64_t bytes = pitch * type_size(x->element);
+    if (x->kernel->family == FAMILY_FMA || in->needs_copy || bytes % LINE_BYTES == 0)
+        return 1;
+    return straddling[bytes % 32 ? 0 : bytes % 64 ? 1 : 2];
+}
+
+static double bytes_of(const product *x, const input *in) {
+    return (double)(matrix_count(&x->problem->batch, in->view.batch_stride) *
+                    type_size(in->view.type)) *
+           (double)in->rows * (double)x->k;
+}
+
+/* How the units of a schedule fall on the device. */
+typedef struct occupancy {
+    int64_t down, across, units, waves;
+    double busy; /* the mean share of multiprocessors with work */
+} occupancy;
+
+static occupancy occupancy_of(const product *x, const schedule *s) {
+    occupancy o = {.down = tiles_down(x, s), .across = tiles_across(x, s)};
+    o.units = x->problem->batch.count * s->splits * o.down * o.across * (s->shared ? 2 : 1);
+    o.waves = divide_up(o.units, x->gpu->multiprocessors);
+    o.busy = (double)o.units / (double)(o.waves * x->gpu->multiprocessors);
+    return o;
+}
+
+static double main_loop_cycles(const product *x, const schedule *s, const occupancy *o) {
+    const tile_kernel *code = x->kernel->code;
+    const double k = (double)s->k_per_split * (x->math == MATH_SPLIT ? SPLIT_PRODUCTS : 1);
+    const double line = k * (double)type_size(x->element);
+    const double a = line * (double)min_i64(x->m, code->rows) * straddling_of(x, &x->a);
     const double b =
-        (double)(matrix_count(&x->problem->batch, x->b.view.batch_stride) * x->n * x->k * size);
-    double seconds = 2e-6 + 0.3e-6 * cluster +
-                     fmax((double)waves * (fmax(multiply, load) + finish) / g->hertz,
-                          (a + b) / g->bytes_per_second);
+        line * (double)min_i64(x->n, wgmma_loaded_columns(x, s)) * straddling_of(x, &x->b);
+    const double multiply = 2.0 * code->rows * code->columns * k / flops_per_cycle(x) /
+                            x->kernel->efficiency * (1 + throttling * o->busy);
+    const double from_l2 = (s->shared == SHARE_A ? a / 2 : a) + (s->shared == SHARE_B ? b / 2 : b);
+    const double cycles = blend(multiply, (a + b) / intake_rate, o->busy * from_l2 / l2_rate);
+    if (x->kernel->family == FAMILY_WGMMA)
+        return cycles * (s->shared == SHARE_A ? 1 + coupling : 1);
+    return fmax(cycles, line / code->depth_bytes * step_latency / (double)min_i64(o->waves, 4));
+}
+
+static double epilogue_cycles(const product *x, const schedule *s) {
+    const problem *p = x->problem;
+    const int64_t rows = min_i64(x->m, x->kernel->code->rows), columns = min_i64(x->n, s->columns);
+    const int64_t size = type_size(s->splits > 1 ? p->accumulator : p->c.type);
+    double cycles = (double)(rows * columns * size) / store_rate;
     if (s->splits > 1)
-        seconds += 2.5e-6 + 2 * (double)partial_bytes(x, s->splits) / g->bytes_per_second;
-    if (x->a.needs_copy || x->b.needs_copy)
-        seconds += 2e-6 + 2.5 * (a * x->a.needs_copy + b * x->b.needs_copy) / g->bytes_per_second;
+        return finish_cycles + cycles;
+    /* A step costs about as much as storing does. */
+    const int64_t pitch = x->swapped ? p->c.column_stride : p->c.row_stride;
+    cycles *=
+        (pitch * size % VECTOR_BYTES ? unaligned_store_factor : 1) + p->step_count + (p->beta != 0);
+    if (s->columns * size % LINE_BYTES)
+        cycles += ragged_line_cycles * (double)min_i64(rows, STORE_ROWS) / STORE_ROWS;
+    return finish_cycles + cycles;
+}
+
+static double memory_seconds(const product *x, const occupancy *o) {
+    const problem *p = x->problem;
+    const double bytes = bytes_of(x, &x->a) * (o->across > 1 ? 1 + rereading : 1) +
+                         bytes_of(x, &x->b) * (o->down > 1 ? 1 + rereading : 1) +
+                         (double)(p->batch.count * p->m * output_columns(p) * type_size(p->c.type));
+    const double lag = (o->busy > 0.5 ? 1 : 0.5) / fmax(o->busy, 0.25) - 1;
+    return bytes / (x->gpu->bytes_per_second * memory_efficiency) * (1 + imbalance * lag);
+}
+
+static double estimate_seconds(const product *x, const schedule *s) {
+    const gpu *g = x->gpu;
+    const occupancy o = occupancy_of(x, s);
+    const double waves = (double)o.waves;
+    const double loop = main_loop_cycles(x, s, &o), finish = epilogue_cycles(x, s);
+    const double cycles = x->kernel->code->alternates ? waves * fmax(loop, finish / 2) + finish
+                                                      : waves * (loop + finish);
+    double seconds = product_latency + (s->shared ? cluster_latency : 0) +
+                     blend(cycles / g->hertz, memory_seconds(x, &o), 0);
+    if (s->splits > 1)
+        seconds += reduce_latency +
+                   reduce_passes * (double)partial_bytes(x, s->splits) / g->bytes_per_second;
+    if (x->a.needs_copy || x->b.needs_copy) {
+        const double bytes =
+            bytes_of(x, &x->a) * x->a.needs_copy + bytes_of(x, &x->b) * x->b.needs_copy;
+        seconds += copy_latency + copy_passes * bytes / g->bytes_per_second;
+    }
     return seconds;
 }
 
-double choose_schedule(const product *x, schedule *result) {
-    double best = INFINITY;
-    const int32_t sharings = x->kernel->family == FAMILY_WGMMA ? 3 : 1;
-    for (int32_t shared = 0; shared < sharings; shared++) {
-        const schedule probe = {.shared = (sharing)shared, .columns = x->kernel->code->columns};
-        const int64_t tiles = x->problem->batch.count * tiles_down(x, &probe) *
-                              tiles_across(x, &probe) * (shared ? 2 : 1);
-        const int64_t fill = x->gpu->multiprocessors / tiles;
-        const int64_t candidates[] = {1, fill, fill / 2, 2 * x->gpu->multiprocessors / tiles};
-        for (int32_t i = 0; i < COUNT_OF(candidates); i++) {
-            const int64_t splits = i ? min_i64(candidates[i], x->k / MIN_SPLIT_DEPTH) : 1;
-            if (i && (splits < 2 || x->problem->reproducible ||
-                      partial_bytes(x, splits) > MAX_PARTIAL_BYTES))
-                continue;
-            schedule s;
-            const double seconds = estimate_schedule(x, splits, (sharing)shared, &s);
-            if (seconds < best) {
-                best = seconds;
-                *result = s;
-            }
-        }
+static void settle_splits(const product *x, schedule *s) {
+    const int64_t depth = x->kernel->code->depth_bytes / type_size(x->element);
+    s->k_per_split = round_up(divide_up(x->k, s->splits), depth);
+    s->splits = x->k ? divide_up(x->k, s->k_per_split) : 1;
+}
+
+void complete_schedule(const product *x, schedule *s) {
+    /* A wave of tiles is then about square, which asks the least of L2. */
+    enum { BAND_ROWS = 2048 };
+    settle_splits(x, s);
+    const occupancy o = occupancy_of(x, s);
+    s->band_height =
+        (int32_t)min_i64(o.down, BAND_ROWS / (x->kernel->code->rows << (s->shared == SHARE_B)));
+    if (x->kernel->family != FAMILY_WGMMA)
+        return;
+    s->stages = wgmma_stages(x, s, x->gpu->shared_bytes);
+    s->blocks = (int32_t)min_i64(o.units, round_down(x->gpu->multiprocessors, s->shared ? 2 : 1));
+}
+
+typedef struct search {
+    const product *product;
+    schedule best;
+    double seconds;
+} search;
+
+static void consider(search *so_far, const schedule *s) {
+    const double seconds = estimate_seconds(so_far->product, s);
+    if (seconds < so_far->seconds) {
+        so_far->best = *s;
+        so_far->seconds = seconds;
     }
-    return best;
+}
+
+/* Tries full tiles, and narrower ones that leave no multiprocessor idle in as many waves. */
+static void consider_widths(search *so_far, schedule s) {
+    enum { GRAIN = 16, NARROWEST = 32 };
+    const product *x = so_far->product;
+    const tile_kernel *code = x->kernel->code;
+    settle_splits(x, &s);
+    consider(so_far, &s);
+    /* wgmma reads on past a narrowed tile, which the small ones have the room for. */
+    if (x->kernel->family != FAMILY_WGMMA || code->consumers > 1 || x->gated || x->b.transposed)
+        return;
+    const occupancy o = occupancy_of(x, &s);
+    const int64_t across = o.waves * x->gpu->multiprocessors / (o.units / o.across)
+                           << (s.shared == SHARE_A);
+    s.columns = (int32_t)max_i64(round_up(divide_up(x->n, across), GRAIN), NARROWEST);
+    if (s.columns < code->columns && s.columns >= code->columns / 2)
+        consider(so_far, &s);
+}
+
+/* Tries the splits that fill half a wave, one, and two; or for small blocks, twice as many. */
+static void consider_splits(search *so_far, sharing shared) {
+    const product *x = so_far->product;
+    schedule s = {.splits = 1, .columns = x->kernel->code->columns, .shared = shared};
+    consider_widths(so_far, s);
+    if (x->problem->reproducible || x->kernel->code->alternates)
+        return;
+    const int64_t tiles = occupancy_of(x, &s).units;
+    const int64_t least = x->gpu->multiprocessors / (x->kernel->family == FAMILY_WGMMA ? 2 : 1);
+    for (int64_t units = least; units <= 4 * least; units *= 2) {
+        const int64_t splits = min_i64(units / tiles, x->k / MIN_SPLIT_DEPTH);
+        if (splits <= s.splits || partial_bytes(x, splits) > MAX_PARTIAL_BYTES)
+            continue;
+        s.splits = splits;
+        consider_widths(so_far, s);
+    }
+}
+
+double choose_schedule(const product *x, schedule *result) {
+    search so_far = {.product = x, .seconds = INFINITY};
+    const tile_kernel *code = x->kernel->code;
+    consider_splits(&so_far, SHARE_NONE);
+    if (x->kernel->family == FAMILY_WGMMA && x->m > code->rows)
+        consider_splits(&so_far, SHARE_B);
+    /* Sharing a pays only where it saves an odd row of tiles from being paired with an empty one.
+     */
+    if (x->kernel->family == FAMILY_WGMMA && x->m > 64 && x->n > code->columns &&
+        divide_up(x->m, code->rows) % 2)
+        consider_splits(&so_far, SHARE_A);
+    *result = so_far.best;
+    complete_schedule(x, result);
+    return so_far.seconds;
 }

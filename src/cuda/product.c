@@ -52,9 +52,9 @@ static bool takes_transposed(const product *x, bool is_b) {
         return false;
     if (x->kernel->family != FAMILY_WGMMA)
         return true;
-    /* wgmma transposes only 16-bit elements, in boxes one line wide. */
-    const int64_t width = is_b ? x->kernel->code->gate_columns >> halves : x->kernel->code->rows;
-    return (x->math & (MATH_F16 | MATH_BF16)) && width * size % LINE_BYTES == 0;
+    /* wgmma transposes only 16-bit elements, in boxes one line wide that a gate must not divide. */
+    return (x->math & (MATH_F16 | MATH_BF16)) &&
+           (!halves || x->kernel->code->gate_columns / 2 * size % LINE_BYTES == 0);
 }
 
 void describe_product(const problem *p, const kernel_traits *traits, product *result) {

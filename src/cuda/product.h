@@ -20,7 +20,7 @@ typedef struct kernel_traits {
     family family;
     unsigned serves; /* a set of `arithmetic` */
     const tile_kernel *code;
-    double efficiency; /* the measured share of its unit's peak, on products that fill the device */
+    double efficiency; /* the measured share of its unit's peak, when nothing else limits it */
 } kernel_traits;
 
 typedef struct input {

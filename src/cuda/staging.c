@@ -51,6 +51,15 @@ static bool copy_is_transposed(const product *x, const input *in) {
            in->rows * type_size(x->element) >= LINE_BYTES && lines <= MAX_PADDED_LINES;
 }
 
+/* Lines aligned to only 16 bytes cost L2 twice the requests. Copying such an input pays if it is
+ * much the smaller one, and is read many times over. */
+static bool is_worth_aligning(const product *x, const input *in, int64_t pitch_bytes) {
+    enum { MANY_ROWS = 4096, SOME_ROWS = 128, DEEP = 1024 };
+    const int64_t other_rows = x->m + x->n - in->rows;
+    return pitch_bytes % (2 * VECTOR_BYTES) != 0 && in->rows >= SOME_ROWS && x->k >= DEEP &&
+           other_rows >= max_i64(MANY_ROWS, 4 * in->rows);
+}
+
 void choose_layout(const product *x, input *in) {
     const view *v = &in->view;
     const int64_t size = type_size(x->element);
@@ -61,7 +70,8 @@ void choose_layout(const product *x, input *in) {
     const bool transposed =
         usable && !plain && in->may_transpose &&
         has_aligned_lines(in->rows, v->row_stride, x->k, v->column_stride, size);
-    in->needs_copy = !plain && !transposed;
+    in->needs_copy = (!plain && !transposed) ||
+                     is_worth_aligning(x, in, (plain ? v->row_stride : v->column_stride) * size);
     in->transposed = in->needs_copy ? copy_is_transposed(x, in) : transposed;
 }
 

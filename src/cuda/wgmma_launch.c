@@ -6,7 +6,9 @@
 
 enum { BARRIER_BYTES = MAX_STAGES * 2 * 8, TRANSPOSED_BOX_ROWS = LINE_BYTES / 2 };
 
-int32_t wgmma_loaded_rows(const product *x, sharing shared) {
+/* Rows of a that a stage holds. With few rows, wgmma reads on into whatever follows them and the
+ * sums of that are dropped, which leaves more of the stages to b. */
+static int32_t loaded_rows(const product *x, sharing shared) {
     const int32_t rows = x->kernel->code->rows;
     if (x->a.transposed || shared == SHARE_A)
         return rows;
@@ -14,8 +16,12 @@ int32_t wgmma_loaded_rows(const product *x, sharing shared) {
     return (int32_t)min_i64(rows, max_i64(round_up(x->m, SWIZZLE_BYTES / LINE_BYTES), rows - 64));
 }
 
+int32_t wgmma_loaded_columns(const product *x, const schedule *s) {
+    return x->b.transposed ? (int32_t)round_up(s->columns, TRANSPOSED_BOX_ROWS) : s->columns;
+}
+
 static int32_t stage_bytes(const product *x, const schedule *s) {
-    return (wgmma_loaded_rows(x, s->shared) + s->columns) * x->kernel->code->depth_bytes;
+    return (loaded_rows(x, s->shared) + wgmma_loaded_columns(x, s)) * x->kernel->code->depth_bytes;
 }
 
 static int32_t fixed_bytes(const product *x) {
@@ -64,7 +70,7 @@ static tma_input cut_into_boxes(const product *x, const schedule *s, bool is_b, 
     const tile_kernel *code = x->kernel->code;
     const input *in = is_b ? &x->b : &x->a;
     tma_input tiles = {.rows = (int32_t)in->rows,
-                       .tile_rows = is_b ? s->columns : wgmma_loaded_rows(x, s->shared),
+                       .tile_rows = is_b ? wgmma_loaded_columns(x, s) : loaded_rows(x, s->shared),
                        .transposed = in->transposed,
                        .shared = s->shared == (is_b ? SHARE_B : SHARE_A),
                        .read_once =
@@ -138,7 +144,7 @@ weft_status launch_wgmma(const product *x, const schedule *s, wgmma_arguments *a
                        : x->math == MATH_F16 ? INPUT_F16
                                              : INPUT_BF16;
     arguments->shared = s->shared;
-    arguments->rows = wgmma_loaded_rows(x, s->shared);
+
     arguments->columns = s->columns;
     arguments->stages = s->stages;
     arguments->has_chain = finish->step_count > 0 || finish->alpha.f32 != 1;

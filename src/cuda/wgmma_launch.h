@@ -4,9 +4,8 @@
 
 #include "cuda/product.h"
 
-/* Rows of a that a stage holds. With few rows, wgmma reads on into whatever follows them and the
- * sums of that are dropped, which leaves more of the stages to b. */
-int32_t wgmma_loaded_rows(const product *x, sharing shared);
+/* Columns of b that a stage holds. */
+int32_t wgmma_loaded_columns(const product *x, const schedule *s);
 
 /* The most stages that fit in `bytes` of shared memory. */
 int32_t wgmma_stages(const product *x, const schedule *s, int32_t bytes);

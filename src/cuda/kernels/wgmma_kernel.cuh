@@ -13,7 +13,8 @@
 template <typename Tile, wgmma_input Input, bool TransposedA, bool TransposedB, typename Action>
 DEVICE void multiply_stages(const wgmma_arguments &args, stage_ring &ring, int first_row, int steps,
                             typename Tile::sums &sums, Action issued) {
-    const uint32_t a_start = first_row * LINE_BYTES >> 4, b_start = args.rows * LINE_BYTES >> 4;
+    const uint32_t a_start = first_row * LINE_BYTES >> 4,
+                   b_start = args.inputs[0].tile_rows * LINE_BYTES >> 4;
     const uint32_t slice_step = slice_bytes(args) >> 4;
     int previous = 0;
     NO_UNROLL

@@ -39,7 +39,7 @@ class tile_source {
             bytes_ +=
                 left <= 0 ? 0 : (is_edge ? left : input_.box_rows) * Tile::slices * LINE_BYTES;
             boxes_[i] = {is_mine ? &args.maps[is_b][is_edge] : nullptr,
-                         ((is_b ? args.rows : 0) + in_tile) * LINE_BYTES,
+                         ((is_b ? args.inputs[0].tile_rows : 0) + in_tile) * LINE_BYTES,
                          input_.transposed ? make_int2(row, unit.k_begin)
                                            : make_int2(unit.k_begin, row)};
             only_first_ &= is_mine == (i == 0);

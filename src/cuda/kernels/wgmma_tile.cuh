@@ -34,7 +34,7 @@ DEVICE int slice_depth(const wgmma_arguments &args) {
 }
 
 DEVICE int slice_bytes(const wgmma_arguments &args) {
-    return (args.rows + args.columns) * LINE_BYTES;
+    return (args.inputs[0].tile_rows + args.inputs[1].tile_rows) * LINE_BYTES;
 }
 
 /* The column of b behind column `index` of the tile whose output begins at `first`. */
