@@ -110,31 +110,32 @@ static weft_status check_output_shape(const matmul_call *call, const problem *p,
     return WEFT_OK;
 }
 
-/* A negative axis is one that the tensor lacks. */
-static operand make_operand(const matmul_call *call, const weft_tensor *tensor,
-                            int32_t first_batch_axis, int32_t row_axis, int32_t column_axis) {
-    operand x = {.data = tensor->data,
-                 .offset = tensor->offset,
-                 .type = tensor->type,
-                 .row_stride = axis_stride(tensor, row_axis),
-                 .column_stride = axis_stride(tensor, column_axis)};
+/* A negative axis is one that the tensor lacks. In place, as a copy would stall on these stores. */
+static void read_operand(const matmul_call *call, const weft_tensor *tensor,
+                         int32_t first_batch_axis, int32_t row_axis, int32_t column_axis,
+                         operand *x) {
+    x->data = tensor->data;
+    x->offset = tensor->offset;
+    x->type = tensor->type;
+    x->row_stride = axis_stride(tensor, row_axis);
+    x->column_stride = axis_stride(tensor, column_axis);
+    memset(x->batch_stride, 0, sizeof x->batch_stride);
     for (int32_t axis = 0; axis < call->batch_rank; axis++)
-        x.batch_stride[axis] = axis_stride(tensor, first_batch_axis + axis);
-    return x;
+        x->batch_stride[axis] = axis_stride(tensor, first_batch_axis + axis);
 }
 
-operand output_shaped_operand(const matmul_call *call, const weft_tensor *tensor) {
+void read_output_shaped(const matmul_call *call, const weft_tensor *tensor, operand *x) {
     const int32_t first = tensor->rank - call->c->rank;
-    return make_operand(call, tensor, first, call->a->rank > 1 ? first + call->batch_rank : -1,
-                        call->b->rank > 1 ? tensor->rank - 1 : -1);
+    read_operand(call, tensor, first, call->a->rank > 1 ? first + call->batch_rank : -1,
+                 call->b->rank > 1 ? tensor->rank - 1 : -1, x);
 }
 
 static void read_operands(const matmul_call *call, problem *p) {
     const weft_tensor *a = call->a, *b = call->b;
-    p->a = make_operand(call, a, batch_axes(a) - call->batch_rank, a->rank - 2, a->rank - 1);
-    p->b = make_operand(call, b, batch_axes(b) - call->batch_rank, b->format ? -1 : batch_axes(b),
-                        b->format || b->rank == 1 ? -1 : b->rank - 1);
-    p->c = output_shaped_operand(call, call->c);
+    read_operand(call, a, batch_axes(a) - call->batch_rank, a->rank - 2, a->rank - 1, &p->a);
+    read_operand(call, b, batch_axes(b) - call->batch_rank, b->format ? -1 : batch_axes(b),
+                 b->format || b->rank == 1 ? -1 : b->rank - 1, &p->b);
+    read_output_shaped(call, call->c, &p->c);
     p->b_format = b->format;
     p->triangle = NO_TRIANGLE;
 }

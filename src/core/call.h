@@ -24,7 +24,7 @@ weft_status build_problem(matmul_call *call, problem *p);
 weft_status build_epilogue(const matmul_call *call, problem *p);
 
 /* c, or a tensor that is broadcast against it. */
-operand output_shaped_operand(const matmul_call *call, const weft_tensor *tensor);
+void read_output_shaped(const matmul_call *call, const weft_tensor *tensor, operand *x);
 
 /* Checks that an input has data and shares none of it with c. */
 weft_status check_input(const matmul_call *call, const problem *p, const char *name,

@@ -58,8 +58,8 @@ __attribute__((noinline)) static weft_status gemm(const weft_gemm_call *given,
 
     /* Of complex factors, the ops say only whether a and b are read. */
     const bool real = !is_complex(g.type), has_terms = g.alpha[0] != 0 || g.alpha[1] != 0;
-    const weft_op ops[] = {weft_scale(real ? g.alpha[0] : has_terms),
-                           weft_add_output(real ? g.beta[0] : 0)};
+    const weft_op ops[] = {{.kind = WEFT_OP_SCALE, .value = {real ? g.alpha[0] : has_terms}},
+                           {.kind = WEFT_OP_ADD_OUTPUT, .value = {real ? g.beta[0] : 0}}};
     options.ops = ops;
     options.op_count = 2;
     const weft_tensor a = tensor_of(g.a, g.type, g.m, g.k), b = tensor_of(g.b, g.type, g.k, g.n);

@@ -73,7 +73,7 @@ static weft_status read_op_tensor(const matmul_call *call, problem *p, const cha
     if (tensor->type == WEFT_F64 && p->accumulator == WEFT_S32)
         return fail(WEFT_INVALID, "%s is f64, but the ops on integer sums work in f32", name);
     RETURN_IF_FAILED(check_broadcast(call, name, tensor, gate_is_later));
-    *result = output_shaped_operand(call, tensor);
+    read_output_shaped(call, tensor, result);
     if (tensor->type == WEFT_F64)
         p->accumulator = WEFT_F64;
     if (call->will_run && !is_the_output(p, result, gate_is_later))

@@ -10,6 +10,7 @@
 #include "cpu/measure.h"
 #include "cpu/schedule.h"
 #include "cpu/tiny.h"
+#include "cpu/tiny_complex.h"
 #include "cpu/weights.h"
 
 #include <inttypes.h>
@@ -35,16 +36,28 @@ static const char *bid(const kernel *self, const problem *p, offer *result) {
         return "the reproducible order needs a fused multiply-add";
     if (!own->e->is_best[p->reproducible] && !p->kernel_is_named)
         return "a faster ISA is at hand";
+    if (own->method == DIRECT && is_tiny_complex(own->e, p)) {
+        *(schedule *)&result->schedule = (schedule){.e = own->e, .single_call = true, .threads = 1};
+        result->unbeatable = true;
+        result->seconds = 0;
+        return NULL;
+    }
     problem form;
     return make_schedule(own->e, own->method, real_form(p, &form), result);
 }
 
 static void settle(const problem *p, offer *chosen) {
     problem form;
-    settle_schedule(real_form(p, &form), chosen);
+    if (!((const schedule *)&chosen->schedule)->single_call)
+        settle_schedule(real_form(p, &form), chosen);
 }
 
 static weft_status run(const problem *p, const offer *chosen) {
+    const schedule *s = (const schedule *)&chosen->schedule;
+    if (s->single_call && is_complex(p->c.type)) {
+        multiply_tiny_complex(s->e, p);
+        return WEFT_OK;
+    }
     problem form;
     return run_schedule(real_form(p, &form), chosen);
 }

@@ -8,22 +8,23 @@
 /* Against fewer rows than this, expanding b takes longer than storing a transposed result. */
 enum { FEW_ROWS = 32 };
 
-static operand transposed(operand x) {
-    const int64_t row_stride = x.row_stride;
-    x.row_stride = x.column_stride;
-    x.column_stride = row_stride;
-    return x;
+static void swap(int64_t *x, int64_t *y) {
+    const int64_t old_x = *x;
+    *x = *y;
+    *y = old_x;
 }
 
+/* Field by field, as in make_real: a wide copy of fields that were just stored would stall. */
 static void transpose_problem(problem *p) {
-    const operand a = p->a;
-    const int64_t m = p->m;
+    void *const a_data = p->a.data;
     const bool conjugate_a = p->complex_parts.conjugate_a;
-    p->a = transposed(p->b);
-    p->b = transposed(a);
-    p->c = transposed(p->c);
-    p->m = p->n;
-    p->n = m;
+    p->a.data = p->b.data;
+    p->b.data = a_data;
+    swap(&p->a.offset, &p->b.offset);
+    swap(&p->a.row_stride, &p->b.column_stride);
+    swap(&p->a.column_stride, &p->b.row_stride);
+    swap(&p->c.row_stride, &p->c.column_stride);
+    swap(&p->m, &p->n);
     p->complex_parts.conjugate_a = p->complex_parts.conjugate_b;
     p->complex_parts.conjugate_b = conjugate_a;
     p->triangle = mirrored(p->triangle);
@@ -40,12 +41,11 @@ static void orient(problem *p) {
 }
 
 /* With real and imaginary parts in alternate columns, or in two rows. */
-static operand as_real(operand x, bool parts_are_rows) {
-    return (operand){.data = x.data,
-                     .offset = 2 * x.offset,
-                     .type = part_type(x.type),
-                     .row_stride = parts_are_rows ? 1 : 2 * x.row_stride,
-                     .column_stride = parts_are_rows ? 2 * x.column_stride : 1};
+static void make_real(operand *x, bool parts_are_rows) {
+    x->type = part_type(x->type);
+    x->offset *= 2;
+    x->row_stride = parts_are_rows ? 1 : 2 * x->row_stride;
+    x->column_stride = parts_are_rows ? 2 * x->column_stride : 1;
 }
 
 const problem *real_form(const problem *p, problem *storage) {
@@ -58,18 +58,18 @@ const problem *real_form(const problem *p, problem *storage) {
         orient(form);
 
     if (may_follow_storage && form->m == 1 && form->b.column_stride == 1 && !form->triangle) {
-        form->a = as_real(form->a, true);
-        form->b = as_real(form->b, false);
+        make_real(&form->a, true);
+        make_real(&form->b, false);
         form->m = 2;
         form->n *= 2;
         return form;
     }
     if (form->a.column_stride == 1 || form->k <= 1)
-        form->a = as_real(form->a, false);
+        make_real(&form->a, false);
     const complex_parts *parts = &form->complex_parts;
     if (may_follow_storage && (form->c.column_stride == 1 || form->n == 1) &&
         parts->alpha[1] == 0 && parts->beta[1] == 0) {
-        form->c = as_real(form->c, false);
+        make_real(&form->c, false);
         form->alpha = parts->alpha[0];
         form->beta = parts->beta[0];
     }

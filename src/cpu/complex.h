@@ -1,4 +1,4 @@
-/* A complex product is a real one in disguise, so it needs no kernels of its own.
+/* A complex product is a real one in disguise, so it runs on the real kernels.
  *
  * Expanded: a is read as m x 2k and c written as m x 2n. While b is staged, each of its elements
  * becomes the square ((re, im), (-im, re)), with other signs for conjugates.

@@ -51,6 +51,7 @@ INLINE void dot_tile(const int rows, const int width, const block_product *block
         advance_rows(&a, rows, LANES);
         advance_rows(&b, width, LANES);
     }
+    __asm__ volatile("" : "+r"(block)); /* or the tail's mask waits in a register, and sums spill */
     if (block->k % LANES)
         dot_step(sums, rows, width, &a, &b, block->k % LANES);
 

@@ -3,6 +3,7 @@
 #ifndef WEFT_CPU_VECTOR_OUTER_H
 #define WEFT_CPU_VECTOR_OUTER_H
 
+#include "cpu/vector/sweep.h"
 #include "cpu/vector/tiles.h"
 
 #include <math.h>
@@ -199,7 +200,9 @@ INLINE void cover_rows(tile_function *const *by_rows, int tallest, const block_p
 
 __attribute__((noinline)) static void outer_in_parts(const block_product *block) {
     const int64_t panels = (int64_t)((size_t)block->n / PANEL), rest = block->n - panels * PANEL;
-    if (panels)
+    if (panels && can_sweep(block))
+        sweep(block, panels * PANEL);
+    else if (panels)
         cover_rows(whole_tiles[PANEL_VECTORS], tallest_tile(whole_tiles, PANEL_VECTORS), block,
                    block->b, block->c);
     if (!rest)
