@@ -23,6 +23,9 @@ enum { CACHE_WAYS = 8 };
 /* A dot tile loads more for each FMA than L2 delivers. */
 static const double DOT_FROM_L2 = 1.3;
 
+/* Stores to the output miss the caches, a line or two of each row at a time. */
+static const double OUTPUT_COPY_FACTOR = 3;
+
 static double larger(double x, double y) {
     return x > y ? x : y;
 }
@@ -102,6 +105,7 @@ double block_cycles(const schedule *s, const problem *p, int64_t rows, int64_t c
         cycles += copy_cycles(s, left, rows, k) +
                   (left.column_stride != 1 ? far_cycles(left, s->m, rows, k) : 0);
     if (!s->sums_in_output)
-        cycles += copy_cycles(s, geometry_of(&p->c, s->swapped), rows, columns);
+        cycles +=
+            OUTPUT_COPY_FACTOR * copy_cycles(s, geometry_of(&p->c, s->swapped), rows, columns);
     return cycles + (double)strips * (double)max_i64(divide_up(k, s->block_k), 1) * STRIP_CYCLES;
 }

@@ -199,7 +199,7 @@ static lookahead plan_next_strip(const block *b, view left, int64_t row, int64_t
                                  int64_t tiles) {
     if (row == b->rows) {
         row = 0;
-        k = (k + depth) % b->p->k;
+        k += depth;
         depth = min_i64(b->s->block_k, b->p->k - k);
     }
     if (is_complex(left.type))
@@ -222,11 +222,12 @@ static void sum_half(const block *b, int half) {
     for (int64_t k = first_k; k < end_k; k += s->block_k) {
         product.k = min_i64(s->block_k, end_k - k);
         prepare_right(b, right, half, k, product.k, &product);
-        bool next_block_is_due = s->prefetches_right;
+        /* The next task may go to another thread, and its operands should not be pulled here. */
+        bool next_block_is_due = s->prefetches_right && (s->threads == 1 || k + product.k < end_k);
         for (int64_t row = 0; row < b->rows; row += product.m) {
             const int64_t rows_left = b->rows - row;
             product.m = rows_left < tallest_strip(s) ? rows_left : s->strip;
-            if (s->prefetches_left)
+            if (s->prefetches_left && (product.m < rows_left || k + product.k < end_k))
                 ahead[NEXT_STRIP] =
                     plan_next_strip(b, left, row + product.m, k, product.k, tiles_in(b, product.m));
             if (next_block_is_due && rows_left <= ROWS_BEFORE_NEXT_BLOCK) {

@@ -1,10 +1,11 @@
 #include "cpu/lookahead.h"
 
 #include "core/arithmetic.h"
+#include "cpu/machine.h"
 
-/* A burst of more lines than the core keeps misses in flight would only stall it. What that leaves
- * out, the hardware's prefetchers pick up, having been shown the start of each run. */
-enum { RUNS_PER_TILE = 8, MOST_LINES_PER_TILE = 32 };
+/* What a tile's burst leaves out, the hardware's prefetchers pick up, having been shown the start
+ * of each run. */
+enum { RUNS_PER_TILE = 8 };
 
 lookahead plan_lookahead(view v, int64_t rows, int64_t columns, int64_t tiles) {
     const bool by_rows = v.column_stride == 1;
@@ -23,7 +24,7 @@ lookahead plan_lookahead(view v, int64_t rows, int64_t columns, int64_t tiles) {
     const int64_t group = min_i64(runs, RUNS_PER_TILE);
     const int64_t tiles_per_group = max_i64(tiles / divide_up(runs, group), 1);
     const int64_t lines = min_i64(divide_up(divide_up(bytes, CACHE_LINE), tiles_per_group),
-                                  MOST_LINES_PER_TILE / group);
+                                  this_machine.prefetch_burst / group);
     return (lookahead){.group = (uintptr_t)v.data - (uintptr_t)(stride % CACHE_LINE ? 0 : skew),
                        .run_bytes = bytes,
                        .stride = stride,

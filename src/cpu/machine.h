@@ -8,9 +8,10 @@
 enum { MAX_THREADS = 512 };
 
 typedef struct machine {
-    int64_t l1, l2;  /* bytes of data cache that one core has to itself */
-    int64_t l3;      /* of the last cache, whole; 0 if there is no third */
-    int32_t threads; /* the default count */
+    int64_t l1, l2;         /* bytes of data cache that one core has to itself */
+    int64_t l3;             /* of the last cache, whole; 0 if there is no third */
+    int32_t threads;        /* the default count */
+    int32_t prefetch_burst; /* lines that can be prefetched at once without stalling the core */
 } machine;
 
 /* Filled by probe_machine, which runs once, when the CPU device opens. */

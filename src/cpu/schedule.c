@@ -125,7 +125,8 @@ static int64_t streaming_depth(const schedule *s, const problem *p) {
 
 static int64_t cached_depth(const schedule *s, const problem *p) {
     const int64_t size = s->e->element_size;
-    int64_t depth = USUAL_DEPTH; /* a strip that meets many panels should stay in L1 */
+    /* A strip that meets many panels should stay near L1; a large L2 keeps blocks wide even so. */
+    int64_t depth = this_machine.l2 >= 1 << 20 ? 2 * USUAL_DEPTH : USUAL_DEPTH;
     if (s->method == DOT)
         depth = right_budget() / (min_i64(s->n, 4 * column_step(s)) * size);
     else if (s->m <= tile_rows(s) && format_read(p) && !s->stage_right)
@@ -274,8 +275,12 @@ void settle_schedule(const problem *p, offer *chosen) {
     if (s->single_call)
         return;
     s->threads = threads_for(p, chosen->seconds * CYCLES_PER_SECOND);
-    if (s->threads > 1)
+    if (s->threads > 1) {
         share_among_threads(s, p);
+        /* Each thread's share may fit its L2, where a repeated call finds it. */
+        s->prefetches_right &= is_beyond_l2(s, p, s->n / s->threads);
+        s->prefetches_left &= is_beyond_l2(s, p, 2 * s->m / s->threads);
+    }
     size_scratch(s, p);
     const int64_t bytes = s->threads * seat_bytes(s) + s->pieces_bytes;
     chosen->workspace = bytes ? (size_t)(bytes + CACHE_LINE) : 0;

@@ -6,7 +6,7 @@
 
 static const double TASK_CYCLES = 800;
 /* Cores differ in speed and start at different times, so some wait for part of the last task. */
-static const double LAST_TASK_WAIT = 0.3;
+static const double LAST_TASK_WAIT = 0.5;
 enum { MOST_ROUNDS = 8 };
 
 int32_t threads_for(const problem *p, double cycles) {

@@ -217,14 +217,20 @@ void multiply_tiny(const engine *e, const problem *p, int64_t batch) {
         run_on_threads(&job, &p->threading);
 }
 
-/* By type. They stay NULL if the environment asks for what only the long way does. */
+/* By type. They stay NULL under WEFT_VERBOSE, which only the long way heeds. */
 static _Atomic(const engine *) shortcut_engines[WEFT_F64 + 1];
+static bool always_reproducible;
 
 void open_shortcut(void) {
-    if (environment_settings().verbose || environment_settings().reproducible)
+    if (environment_settings().verbose)
         return;
+    always_reproducible = environment_settings().reproducible;
     shortcut_engines[WEFT_F32] = best_engine(WEFT_F32);
     shortcut_engines[WEFT_F64] = best_engine(WEFT_F64);
+}
+
+INLINE bool is_reproducible(const weft_options *options) {
+    return always_reproducible || (options && options->reproducible);
 }
 
 INLINE uintptr_t end_of(weft_gemm_matrix x, int64_t rows, int64_t columns, int64_t size) {
@@ -274,7 +280,7 @@ INLINE bool try_oriented(const engine *e, const weft_gemm_call *g, const tiny t,
     if ((uint64_t)strides >= STRIDE_LIMIT || !has_tiny_strides(e, &t) ||
         !is_plainly_valid(&t, e->element_size))
         return false;
-    const tiny_job job = {e, g, routine_for(e, &t, false), t};
+    const tiny_job job = {e, g, routine_for(e, &t, is_reproducible(options)), t};
     if (is_for_one_thread(&t)) {
         run_job(&job);
     } else {
@@ -291,11 +297,11 @@ __attribute__((noinline)) static bool try_any_order(const engine *e, const weft_
 }
 
 bool cpu_shortcut(const weft_gemm_call *g, const weft_options *options) {
-    if ((unsigned)g->type > WEFT_F64 || !has_tiny_sizes(g->m, g->n, g->k, false) ||
-        g->alpha[0] == 0)
+    if ((unsigned)g->type > WEFT_F64 || g->alpha[0] == 0)
         return false;
     const engine *e = atomic_load_explicit(&shortcut_engines[g->type], memory_order_acquire);
-    if (!e)
+    if (!e || !has_tiny_sizes(g->m, g->n, g->k, is_reproducible(options)) ||
+        (is_reproducible(options) && !e->routines->fused))
         return false;
     if (g->a.column_stride != 1 || g->b.column_stride != 1 || g->c.column_stride != 1 || g->n == 1)
         return try_any_order(e, g, options);
