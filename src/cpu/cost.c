@@ -17,8 +17,6 @@ static const double STRIDED_LINE_CYCLES = 2;
 /* The same where their distance is such that they fall into few sets of the caches. */
 static const double CROWDED_LINE_CYCLES = 5;
 enum { CROWDING_STRIDE = 2048 };
-/* So few rows are neither: each has a prefetcher's stream and a way of L1. */
-enum { CACHE_WAYS = 8 };
 
 /* A dot tile loads more for each FMA than L2 delivers. */
 static const double DOT_FROM_L2 = 1.3;
@@ -84,8 +82,7 @@ double block_cycles(const schedule *s, const problem *p, int64_t rows, int64_t c
     if (s->method == DOT && columns * s->block_k * s->e->element_size > this_machine.l1)
         cycles *= DOT_FROM_L2;
     double waiting = far_cycles(left, s->m, rows, k);
-    if (s->method == DIRECT && s->block_k > CACHE_WAYS &&
-        abs_i64(right.row_stride) > 2 * s->e->panel &&
+    if (s->method == DIRECT && !is_swept(s) && abs_i64(right.row_stride) > 2 * s->e->panel &&
         abs_i64(right.row_stride) * s->e->element_size > this_machine.l1 / s->block_k)
         cycles += (double)strips * (double)k *
                   (right.row_stride * s->e->element_size % CROWDING_STRIDE ? STRIDED_LINE_CYCLES

@@ -11,8 +11,6 @@
 /* Deep enough that loading and storing a tile is lost beside its FMAs, and a multiple of the
  * reproducible run. Narrow blocks go deeper, up to a few pages of each row. */
 enum { USUAL_DEPTH = REPRODUCIBLE_RUN, GREATEST_DEPTH = 16384 };
-/* Rows of a large right operand that are read side by side: as many as prefetchers follow. */
-enum { STREAMED_ROWS = 8 };
 /* Transposing copies want whole cache lines both ways; this is a multiple of every tile's height.
  */
 enum { TRANSPOSED_STRIP = 48 };
@@ -148,6 +146,8 @@ static void choose_depth(schedule *s, const problem *p) {
     else
         s->block_k = streamed ? depth : even_part(k, depth, CACHE_LINE / s->e->element_size);
     s->run = p->reproducible ? REPRODUCIBLE_RUN : s->block_k;
+    if (s->run == STREAMED_ROWS) /* such short runs share the overhead of a block */
+        s->block_k = min_i64(USUAL_DEPTH, k);
 }
 
 static void place_sums(schedule *s, const problem *p) {
@@ -174,7 +174,7 @@ static void choose_blocks(schedule *s, const problem *p) {
                : wanted >= 2 * tile_rows(s) ? round_down(wanted, 2 * tile_rows(s))
                                             : tile_rows(s);
 
-    const int64_t depth = max_i64(s->block_k, USUAL_DEPTH / 8);
+    const int64_t depth = max_i64(is_swept(s) ? s->run : s->block_k, USUAL_DEPTH / 8);
     const int64_t widest = min_i64(block_budget(s) / (depth * size),
                                    sums_budget() / (s->halves * tallest_strip(s) * size));
     s->block_n = even_part(s->n, widest, column_step(s));
@@ -183,7 +183,7 @@ static void choose_blocks(schedule *s, const problem *p) {
         s->block_m = even_part(s->m, sums_budget() / (s->halves * sums_stride(s) * size), s->strip);
 
     const bool is_one_stream = left.row_stride * size <= CACHE_LINE * 4 && left.column_stride == 1;
-    const bool has_time = s->method != DOT && s->block_k > STREAMED_ROWS;
+    const bool has_time = s->method != DOT && !is_swept(s);
     s->prefetches_left = has_time && !is_one_stream && is_beyond_l2(s, p, 2 * s->m);
     s->prefetches_right = has_time && is_beyond_l2(s, p, s->n);
 }

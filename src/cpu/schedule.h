@@ -20,6 +20,9 @@ enum { ROWS_BEFORE_NEXT_BLOCK = 192 };
 /* A thread is worth its start for this much work: about 10 us. */
 enum { THREAD_CYCLES = 30000 };
 
+/* Rows of a large right operand that are read side by side: as many as prefetchers follow. */
+enum { STREAMED_ROWS = 8 };
+
 typedef enum method {
     DIRECT, /* outer products, on the right operand where it lies */
     PACKED, /* outer products, on the right operand in panels */
@@ -99,6 +102,11 @@ static inline int64_t sums_stride(const schedule *s) {
 /* Whether a block's sums must be kept whole, or may pass through one strip's worth of memory. */
 static inline bool keeps_block_of_sums(const schedule *s, const problem *p) {
     return s->halves > 1 || p->k > s->block_k;
+}
+
+/* Whether the right operand passes once, a few rows at a time, however deep the block. */
+static inline bool is_swept(const schedule *s) {
+    return s->run <= STREAMED_ROWS;
 }
 
 static inline bool is_done_by_kernel(const schedule *s, const problem *p) {

@@ -28,7 +28,10 @@ static int64_t task_count(const schedule *s, const problem *p, int64_t rows, int
 static cut rate(const schedule *s, const problem *p, int64_t rows, int64_t columns) {
     const double task = block_cycles(s, p, rows, columns) * s->halves / (double)s->pieces;
     const double rounds = (double)divide_up(task_count(s, p, rows, columns), s->threads);
-    return (cut){rows, columns, (rounds + LAST_TASK_WAIT) * (task + TASK_CYCLES)};
+    /* A matrix-vector product loses more by a finer cut: shorter streams, or more staging. */
+    const bool prefers_whole = is_swept(s) ? p->k > s->run : s->method == DOT && s->stage_right;
+    const double wait = prefers_whole ? 0 : LAST_TASK_WAIT;
+    return (cut){rows, columns, (rounds + wait) * (task + TASK_CYCLES)};
 }
 
 /* The fastest way to cut each matrix into this many blocks, or `best` if that is faster. */
