@@ -16,6 +16,8 @@ enum { USUAL_DEPTH = REPRODUCIBLE_RUN, GREATEST_DEPTH = 16384 };
 enum { TRANSPOSED_STRIP = 48 };
 /* A strip's rows times the bytes of the right block that it meets: some 10,000 cycles of work. */
 enum { STRIP_BYTES = 768 * 1024, TALLEST_STRIP = 8 * TRANSPOSED_STRIP };
+/* Each block of k visits a page of the left operand and one of the sums for every row. */
+enum { ROWS_IN_TLB = 1056 };
 /* K is cut into pieces if there are too few rows to share out, within this much memory. */
 enum { SPLIT_BELOW_ROWS = 128, LEAST_PIECE = 512, MOST_PIECES = 32, PIECES_BYTES = 1 << 20 };
 static const double CYCLES_PER_SECOND = 3e9;
@@ -179,8 +181,11 @@ static void choose_blocks(schedule *s, const problem *p) {
                                    sums_budget() / (s->halves * tallest_strip(s) * size));
     s->block_n = even_part(s->n, widest, column_step(s));
     s->block_m = s->m;
+    if (p->k > s->block_k && s->n > 2 * s->e->panel && !p->triangle)
+        s->block_m = even_part(s->m, ROWS_IN_TLB, s->strip);
     if (!s->sums_in_output && s->pieces == 1 && keeps_block_of_sums(s, p))
-        s->block_m = even_part(s->m, sums_budget() / (s->halves * sums_stride(s) * size), s->strip);
+        s->block_m =
+            even_part(s->block_m, sums_budget() / (s->halves * sums_stride(s) * size), s->strip);
 
     const bool is_one_stream = left.row_stride * size <= CACHE_LINE * 4 && left.column_stride == 1;
     const bool has_time = s->method != DOT && !is_swept(s);
