@@ -30,8 +30,14 @@ INLINE weft_gemm_matrix turned(weft_gemm_matrix x) {
     return (weft_gemm_matrix){x.data, x.column_stride, x.row_stride};
 }
 
+/* No choice may rest on the stride of an axis of size 1: the shortcut sees the caller's, the long
+ * way sees 0, and both must give the same bits. */
 INLINE bool rows_are_plain(weft_gemm_matrix x, int64_t columns) {
     return x.column_stride == 1 || columns == 1;
+}
+
+INLINE bool columns_are_plain(weft_gemm_matrix x, int64_t rows) {
+    return x.row_stride == 1 || rows == 1;
 }
 
 INLINE tiny orient(const weft_gemm_call *g) {
@@ -58,12 +64,12 @@ INLINE bool has_tiny_sizes(int64_t m, int64_t n, int64_t k, bool reproducible) {
 
 INLINE bool has_tiny_strides(const engine *e, const tiny *t) {
     if (!rows_are_plain(t->out, t->n) ||
-        !(rows_are_plain(t->left, t->k) || t->left.row_stride == 1))
+        !(rows_are_plain(t->left, t->k) || columns_are_plain(t->left, t->m)))
         return false;
     if (rows_are_plain(t->right, t->n))
         return abs_i64(t->right.row_stride) * (t->k - 1) * e->element_size <= RIGHT_SPAN_BYTES &&
                left_copy_bytes(e, t) <= STACK_BYTES;
-    return t->right.row_stride == 1 &&
+    return columns_are_plain(t->right, t->k) &&
            left_copy_bytes(e, t) + t->k * right_copy_stride(e, t) <= STACK_BYTES;
 }
 

@@ -1,0 +1,46 @@
+/* Tiny products skip validation and bidding, but not on a process's first call nor on a named
+ * device. Which way a call takes must not show in its bits. */
+#include "fixtures.h"
+
+enum { ELEMENTS = 1 << 14 };
+
+static float a_data[ELEMENTS], b_data[ELEMENTS], results[2][ELEMENTS];
+
+/* The first two layouts are contiguous, and the others leave a gap after each line. */
+enum { LAYOUTS = 4 };
+
+static weft_gemm_matrix laid_out(float *data, int64_t rows, int64_t columns, int layout) {
+    const int64_t gap = layout / 2;
+    return layout % 2 ? (weft_gemm_matrix){data, 1, rows + gap}
+                      : (weft_gemm_matrix){data, columns + gap, 1};
+}
+
+static void check_both_ways(int64_t m, int64_t n, int64_t k, int layouts) {
+    weft_options long_way = {.size = sizeof long_way};
+    CHECK_OK(weft_device_open("cpu", &long_way.device));
+    weft_gemm_call call = {.size = sizeof call, .type = WEFT_F32, .m = m, .n = n, .k = k};
+    call.alpha[0] = 1;
+    call.a = laid_out(a_data, m, k, layouts % LAYOUTS);
+    call.b = laid_out(b_data, k, n, layouts / LAYOUTS % LAYOUTS);
+    for (int way = 0; way < 2; way++) {
+        call.c = laid_out(results[way], m, n, layouts / LAYOUTS / LAYOUTS);
+        CHECK_OK(weft_gemm(&call, way ? &long_way : NULL));
+    }
+    for (int64_t i = 0; i < (m + 1) * (n + 1); i++)
+        if (results[0][i] != results[1][i])
+            FAIL("%dx%dx%d in layouts %d: %a, but %a the long way", (int)m, (int)n, (int)k, layouts,
+                 results[0][i], results[1][i]);
+}
+
+TEST(the_shortcut_gives_the_bits_of_the_long_way) {
+    static const int64_t sides[] = {1, 3, 20}, depths[] = {1, 37, 700};
+    for (int i = 0; i < ELEMENTS; i++) {
+        a_data[i] = (float)(i % 101 - 50) / 7;
+        b_data[i] = (float)(i % 103 - 51) / 11;
+    }
+    for (int m = 0; m < COUNT_OF(sides); m++)
+        for (int n = 0; n < COUNT_OF(sides); n++)
+            for (int k = 0; k < COUNT_OF(depths); k++)
+                for (int layouts = 0; layouts < LAYOUTS * LAYOUTS * LAYOUTS; layouts++)
+                    check_both_ways(sides[m], sides[n], depths[k], layouts);
+}
