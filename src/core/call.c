@@ -135,6 +135,10 @@ static void read_operands(const matmul_call *call, problem *p) {
     read_operand(call, a, batch_axes(a) - call->batch_rank, a->rank - 2, a->rank - 1, &p->a);
     read_operand(call, b, batch_axes(b) - call->batch_rank, b->format ? -1 : batch_axes(b),
                  b->format || b->rank == 1 ? -1 : b->rank - 1, &p->b);
+    if (p->k == 0) { /* nothing has bounded an empty input's strides, so they become dense ones */
+        p->a = (operand){.data = a->data, .type = a->type};
+        p->b = (operand){.data = b->data, .type = b->type, .column_stride = !b->format && p->n > 1};
+    }
     read_output_shaped(call, call->c, &p->c);
     p->b_format = b->format;
     p->triangle = NO_TRIANGLE;

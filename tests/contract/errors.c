@@ -88,6 +88,18 @@ TEST(data_that_is_never_touched_may_be_null) {
     CHECK_OK(product_run(&p));
 }
 
+/* UBSan sees any arithmetic on them. */
+TEST(the_strides_of_an_empty_input_mean_nothing) {
+    product p = valid();
+    p.a = weft_array(NULL, WEFT_F32, 3, (const int64_t[]){2, 4, 0});
+    p.b = weft_matrix(NULL, WEFT_F32, 0, 2);
+    p.c = batch_of(&p.c, 2);
+    p.a.stride[0] = p.a.stride[1] = p.a.offset = INT64_MAX;
+    p.b.stride[1] = INT64_MIN;
+    CHECK_OK(product_run(&p));
+    CHECK(all_equal(&p.c, 0));
+}
+
 TEST(options_must_make_sense) {
     CHECK_SPOILED(p.options.size = 0, "options.size");
     CHECK_SPOILED(p.options.threads = -1, "threads");
