@@ -50,7 +50,7 @@ static void probe_caches(void) {
     /* CPUs that share L1 are threads of one core. Unknown or odd sizes become usual ones. */
     const int64_t l2 = size[2] > 0 ? size[2] * sharers[1] / sharers[2] : (int64_t)512 * KIB;
     this_machine.l1 = size[1] >= (int64_t)16 * KIB ? size[1] : (int64_t)32 * KIB;
-    this_machine.l2 = min_i64(max_i64(l2, (int64_t)256 * KIB), (int64_t)4 * MIB);
+    this_machine.l2 = min_i64(max_i64(l2, (int64_t)256 * KIB), LARGEST_L2);
     this_machine.l3 = max_i64(size[3], 0);
 }
 

@@ -2,9 +2,12 @@
 #ifndef WEFT_CPU_RESERVE_H
 #define WEFT_CPU_RESERVE_H
 
-/* Enough for the pieces of k and a tile's rows and columns at the greatest depth. It takes only
- * addresses until it is first used. */
-enum { RESERVE_BYTES = 3 * 1024 * 1024 };
+#include "cpu/machine.h"
+#include "cpu/schedule.h"
+
+/* Enough for the pieces of k and a tile's rows and columns, which may be deep enough to fill L2. It
+ * takes only addresses until it is first used. */
+enum { RESERVE_BYTES = PIECES_BYTES + LARGEST_L2 };
 
 /* Waits for its turn. Aligned to a cache line. */
 void *take_reserve(void);

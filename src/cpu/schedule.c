@@ -18,8 +18,8 @@ enum { TRANSPOSED_STRIP = 48 };
 enum { STRIP_BYTES = 768 * 1024, TALLEST_STRIP = 8 * TRANSPOSED_STRIP };
 /* Each block of k visits a page of the left operand and one of the sums for every row. */
 enum { ROWS_IN_TLB = 1056 };
-/* K is cut into pieces if there are too few rows to share out, within this much memory. */
-enum { SPLIT_BELOW_ROWS = 128, LEAST_PIECE = 512, MOST_PIECES = 32, PIECES_BYTES = 1 << 20 };
+/* K is cut into pieces if there are too few rows to share out. */
+enum { SPLIT_BELOW_ROWS = 128, LEAST_PIECE = 512, MOST_PIECES = 32 };
 static const double CYCLES_PER_SECOND = 3e9;
 
 /* The shares of L2. The rest of it holds what streams through. */

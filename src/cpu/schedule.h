@@ -23,6 +23,9 @@ enum { THREAD_CYCLES = 30000 };
 /* Rows of a large right operand that are read side by side: as many as prefetchers follow. */
 enum { STREAMED_ROWS = 8 };
 
+/* The most memory that the sums of all the pieces of k may take. */
+enum { PIECES_BYTES = 1 << 20 };
+
 typedef enum method {
     DIRECT, /* outer products, on the right operand where it lies */
     PACKED, /* outer products, on the right operand in panels */
