@@ -76,8 +76,8 @@ typedef struct problem {
 
     bool reproducible;
     bool allow_atomics; /* never together with reproducible */
-    bool
-        kernel_is_named; /* options.kernel is set, so kernels that would surely lose must bid too */
+    /* options.kernel is set, so kernels that would surely lose must bid too. */
+    bool kernel_is_named;
     weft_precision precision;
     cpu_threading threading;
     weft_device *device;

@@ -1,5 +1,5 @@
-/* Plain products that lie in L1, where planning blocks would cost more than the arithmetic. One
- * call of a kernel does each, after at most a transposition onto the stack. */
+/* Plain products so brief that planning blocks would cost more than it saves. One call of a kernel
+ * does each, or each thread's part of it, after at most two transpositions onto the stack. */
 #ifndef WEFT_CPU_TINY_H
 #define WEFT_CPU_TINY_H
 
