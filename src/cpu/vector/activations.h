@@ -10,12 +10,15 @@
 #if REAL_BITS == 32
 /* (exp(r) - 1 - r) / r^2, for |r| <= ln(2) / 2. */
 static const real exp_terms[] = {0.00139261817F, 0.008363178F, 0.0416665561F, 0.166665763F, 0.5F};
-/* (c + t) * exp(t^2 / 2) * erfc(t / sqrt(2)) / 2 as a function of s = (c - t) / (c + t), for
- * 0 <= t <= NORMAL_TAIL_END and c = NORMAL_TAIL_CENTRE. */
-static const real normal_tail_terms[] = {0.000460823387F, -0.00166145875F, -0.00365671865F,
-                                         0.00760328118F,  0.0604264662F,   0.186509565F,
-                                         0.387135684F,    0.607897162F,    0.755285144F};
-static const real NORMAL_TAIL_CENTRE = 4, NORMAL_TAIL_END = 13.3F;
+/* 2^r, for |r| <= 1 / 2. */
+static const real exp2_terms[] = {0.00133908633F, 0.00967603177F, 0.0555035695F,
+                                  0.240221068F,   0.693147182F,   1.00000012F};
+/* (c + t) * exp(t^2 / 2) * erfc(t / sqrt(2)) / 2 as a function of -t / (c + t), for
+ * 0 <= t <= NORMAL_TAIL_END and c = NORMAL_TAIL_CENTRE. At the end, exp(-t^2 / 2) becomes zero. */
+static const real normal_tail_terms[] = {0.118137039F,  0.25969106F,  -0.152020857F,
+                                         -0.749163687F, 0.283285528F, 3.19017005F,
+                                         5.23367214F,   4.38307142F,  2.0F};
+static const real NORMAL_TAIL_CENTRE = 4, NORMAL_TAIL_END = 13.26F;
 /* Where exp(-t) leaves the normal numbers, and the result becomes zero. */
 static const real EXP_END = 88;
 /* The high part ends in enough zeros for its multiples to be exact. */
@@ -32,19 +35,29 @@ static const real exp_terms[] = {2.0914685161418067e-09,
                                  0.04166666666666667,
                                  0.1666666666666667,
                                  0.5};
-static const real normal_tail_terms[] = {
-    -2.2486889890442998e-09, 7.70411074831803e-09,    1.0605042840364412e-08,
-    -6.684427371106159e-08,  -4.3627882448083997e-08, 4.345882511513333e-07,
-    3.3731747699167797e-07,  -2.7703793804672555e-06, -3.981064717227525e-06,
-    1.668170840148438e-05,   4.976280899268775e-05,   -5.937586204629947e-05,
-    -0.0005448990529310252,  -0.0007978693764363472,  0.002993376767843909,
-    0.020795066797796167,    0.06911863870656582,     0.16502036617048604,
-    0.31353315667129444,     0.49530561596997447,     0.6653825028900568,
-    0.769193049750063};
-static const real NORMAL_TAIL_CENTRE = 5, NORMAL_TAIL_END = 37.7;
+static const real exp2_terms[] = {
+    4.4558179083360645e-10, 7.074194297288521e-09,  1.0178057087733941e-07, 1.3215432535912375e-06,
+    1.5252733841556773e-05, 0.00015403530463724353, 0.001333355814640647,   0.009618129107587256,
+    0.055504108664821625,   0.24022650695910158,    0.6931471805599453,     1.0};
+static const real normal_tail_terms[] = {-0.004717720921485115, -0.04145476292821918,
+                                         -0.16130752204172044,  -0.36516580363627427,
+                                         -0.5388946137208125,   -0.5699121289936756,
+                                         -0.4807869418593849,   -0.3168449650557755,
+                                         -0.10798743749288008,  -0.03987465173302023,
+                                         -0.15380066991695437,  0.007035975836198537,
+                                         0.4288551358057362,    -0.06552870585183178,
+                                         -1.5104185081982378,   -0.7505142078490208,
+                                         4.999911226037097,     12.96637162212411,
+                                         16.783646113658456,    13.802885979927277,
+                                         7.473557010035811,     2.5};
+static const real NORMAL_TAIL_CENTRE = 5, NORMAL_TAIL_END = 37.65;
 static const real EXP_END = 709;
 static const real LN2_HIGH = 0x1.62e42feep-1, LN2_LOW = 0x1.a39ef35793c76p-33;
 #endif
+
+static const real LOG2_E = (real)1.4426950408889634;
+/* Adding this rounds to an integer, and leaves that integer, biased, in the low bits. */
+static const real SHIFTER = (real)(3LL << (MANTISSA_BITS - 1)) + EXPONENT_BIAS;
 
 INLINE vec polynomial(vec x, const real *terms, const int count) {
     vec sum = vec_splat(terms[0]);
@@ -57,10 +70,9 @@ INLINE vec polynomial(vec x, const real *terms, const int count) {
 
 /* exp(x) = power * (1 + result), for x <= 0. */
 INLINE vec exp_parts(vec x, vec *power) {
-    /* Adding this rounds to an integer, and leaves that integer, biased, in the low bits. */
-    const vec shifter = vec_splat((real)(3LL << (MANTISSA_BITS - 1)) + EXPONENT_BIAS);
+    const vec shifter = vec_splat(SHIFTER);
     x = vec_at_least(x, vec_splat(-EXP_END));
-    const vec shifted = vec_fma(x, vec_splat((real)1.4426950408889634), shifter);
+    const vec shifted = vec_fma(x, vec_splat(LOG2_E), shifter);
     const vec n = vec_sub(shifted, shifter);
     const vec r = vec_fma(n, vec_splat(-LN2_LOW), vec_fma(n, vec_splat(-LN2_HIGH), x));
     *power = vec_exponent_from_low_bits(shifted);
@@ -115,13 +127,20 @@ INLINE vec gelu_tanh(vec x) {
     return vec_fma(v, sigmoid_of_negative(vec_mul(v, slope)), relu(x));
 }
 
+/* exp(-v^2 / 2). Squaring has cost more accuracy than exp_parts's careful reduction would save. */
+INLINE vec bell_curve(vec v) {
+    const vec factor = vec_mul(v, vec_splat(LOG2_E / -2)), shifter = vec_splat(SHIFTER);
+    const vec shifted = vec_fma(factor, v, shifter);
+    const vec r = vec_fma(factor, v, vec_sub(shifter, shifted));
+    return vec_mul(polynomial(r, exp2_terms, COUNT_OF(exp2_terms)),
+                   vec_exponent_from_low_bits(shifted));
+}
+
 INLINE vec gelu(vec x) {
     const vec v = negative_side(x, NORMAL_TAIL_END);
-    const vec u = vec_div(vec_splat(1), vec_sub(vec_splat(NORMAL_TAIL_CENTRE), v));
-    const vec s = vec_fma(u, vec_splat(2 * NORMAL_TAIL_CENTRE), vec_splat(-1));
-    const vec ratio = polynomial(s, normal_tail_terms, COUNT_OF(normal_tail_terms));
-    const vec density = exp_of_negative(vec_mul(vec_mul(v, vec_splat((real)-0.5)), v));
-    return vec_fma(vec_mul(vec_mul(v, u), ratio), density, relu(x));
+    const vec w = vec_div(v, vec_sub(vec_splat(NORMAL_TAIL_CENTRE), v));
+    const vec ratio = polynomial(w, normal_tail_terms, COUNT_OF(normal_tail_terms));
+    return vec_fma(vec_mul(w, ratio), bell_curve(v), relu(x));
 }
 
 #endif
