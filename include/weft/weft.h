@@ -321,7 +321,7 @@ typedef struct weft_run {
 } weft_run;
 
 /* The tensors give the types, the ranks and the largest size of each axis; their data may be NULL.
- * The plan keeps copies of them and of the options. */
+ * The plan keeps copies of them and of the options, except the workspace: each run has its own. */
 WEFT_API weft_status weft_plan_create(const weft_tensor *a, const weft_tensor *b,
                                       const weft_tensor *c, const weft_options *options,
                                       weft_plan **plan);

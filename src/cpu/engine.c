@@ -46,6 +46,7 @@ static void add_isa(const isa *added, const char *unavailable) {
 }
 
 int32_t find_engines(const engine **list) {
+    engine_count = 0; /* a child that was forked halfway through starts again */
     for (const isa *each = vector_isas; each->name; each++) {
         const char *missing = each->missing ? each->missing() : NULL;
         add_isa(each, !missing && is_above_limit(each) ? "WEFT_MAX_ISA rules it out" : missing);
