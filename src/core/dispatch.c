@@ -45,7 +45,7 @@ static weft_status fail_without_offer(const problem *p, const char *wanted) {
     return fail(WEFT_UNSUPPORTED, "no permitted kernel takes this problem (%s: %s)", name, reason);
 }
 
-weft_status choose_kernel(const problem *p, const char *wanted, offer *chosen) {
+static bool find_best_offer(const problem *p, const char *wanted, offer *chosen) {
     const weft_device *device = p->device;
     bool found = false;
     for (int32_t i = 0; i < device->kernel_count && !(found && chosen->unbeatable); i++) {
@@ -57,11 +57,13 @@ weft_status choose_kernel(const problem *p, const char *wanted, offer *chosen) {
             *chosen = rival;
         found = true;
     }
-    if (!found)
-        return fail_without_offer(p, wanted);
-    if (device->backend->settle)
+    if (found && device->backend->settle)
         device->backend->settle(p, chosen);
-    return WEFT_OK;
+    return found;
+}
+
+weft_status choose_kernel(const problem *p, const char *wanted, offer *chosen) {
+    return find_best_offer(p, wanted, chosen) ? WEFT_OK : fail_without_offer(p, wanted);
 }
 
 __attribute__((format(printf, 3, 4))) static void append(char *text, size_t capacity,
@@ -121,6 +123,7 @@ weft_status choose_and_run(const problem *p, const char *wanted) {
     offer chosen;
     if (p->batch.count == 0)
         return WEFT_OK;
-    RETURN_IF_FAILED(choose_kernel(p, wanted, &chosen));
+    if (!find_best_offer(p, wanted, &chosen))
+        return fail_without_offer(p, wanted);
     return run_kernel(p, wanted, &chosen);
 }
