@@ -25,7 +25,7 @@ environment environment_settings(void) {
 weft_status read_sized(const char *name, const void *given, void *current, size_t current_size) {
     enum { LARGEST_PLAUSIBLE_SIZE = 4096 };
     const size_t size = given ? *(const size_t *)given : 0;
-    if (size == current_size) {
+    if (given && size == current_size) {
         memcpy(current, given, size);
         return WEFT_OK;
     }
