@@ -53,7 +53,7 @@ static double now(void) {
 
 /* Bursts are short enough that the stream's queue never fills. */
 static double host_seconds(entrant *e, const rotation *r, cudaStream_t stream) {
-    enum { BURSTS = 16, CALLS = 32 };
+    enum { BURSTS = 256, CALLS = 32 };
     double best = INFINITY;
     for (int32_t burst = 0; burst < BURSTS; burst++) {
         require_cuda(cudaStreamSynchronize(stream));

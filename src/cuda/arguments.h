@@ -183,6 +183,7 @@ typedef struct tile_kernel {
     int32_t gate_columns; /* in which the halves of a gate lie side by side */
     int32_t consumers;    /* wgmma's multiplying warpgroups */
     bool alternates;      /* they take turns with a tile each, and so hide each other's epilogue */
+    bool any_alignment;   /* of its inputs */
 } tile_kernel;
 
 /* A loop of one instruction on registers or shared memory. */
@@ -195,6 +196,7 @@ extern const tile_kernel wgmma_128x256, wgmma_128x192, wgmma_128x160, wgmma_128x
 extern const tile_kernel wgmma_128x128_turns, wgmma_64x128, wgmma_64x64, wgmma_split;
 extern const tile_kernel wmma_f16, wmma_bf16, wmma_tf32, wmma_f64, dmma_128x128, dmma_64x128,
     dmma_32x128;
+extern const tile_kernel wmma_thin_f16, wmma_thin_bf16;
 extern const tile_kernel fma_f32_128x128, fma_f32_32x128, fma_f64_32x128;
 extern const entry_point reduce_f32, reduce_f64, copy_f32, copy_f64, read_probe;
 extern const peak_probe wgmma_peak, dmma_peak, wmma_peak, wmma_f64_peak, fma_f32_peak;

@@ -12,36 +12,47 @@
 #include <math.h>
 
 /* Seconds: each launch's start and end, which nothing overlaps. */
-static const double product_latency = 2.1e-6, cluster_latency = 0.4e-6;
-static const double reduce_latency = 2e-6, copy_latency = 1.8e-6;
+static const double product_latency = 2e-6, cluster_latency = 0.55e-6;
+static const double reduce_latency = 1.7e-6, copy_latency = 1.8e-6;
+/* A shorter product never wins back what starting a cluster costs. */
+static const double shortest_for_clusters = 9e-6;
 /* How often a byte of partial sums, and of a copied input, crosses the memory bus in effect. */
-static const double reduce_passes = 2, copy_passes = 2.7;
+static const double reduce_passes = 2.2, copy_passes = 2.6;
 
-/* Bytes a cycle for one multiprocessor: in, its share of L2 when all are reading, and out. */
-static const double intake_rate = 150, l2_rate = 58, store_rate = 32;
+/* Effective bytes a cycle for one multiprocessor: in, its share of L2 when all are reading, and
+ * out. */
+static const double intake_rate = 120, l2_rate = 49, store_rate = 30;
 /* The clock falls by this much when the power limit holds a full device back. */
-static const double throttling = 0.36;
+static const double throttling = 0.44;
 /* Lines that straddle cache lines cost this much more, by their alignment: 16, 32 and 64 bytes. */
-static const double straddling[] = {2.1, 1.4, 1.1};
+static const double straddling[] = {1.9, 1.4, 1.1};
 /* Two blocks that share a wait for each other's b, which comes from further away. */
-static const double coupling = 0.039;
+static const double coupling = 0.011;
 
 /* Cycles to finish a tile, and more for a line that TMA cannot store. */
-static const double finish_cycles = 120, ragged_line_cycles = 1200, unaligned_store_factor = 1.5;
+static const double finish_cycles = 150, ragged_line_cycles = 900, unaligned_store_factor = 1.3;
 
 /* The share of the nominal bandwidth that a stream of reads gets. */
-static const double memory_efficiency = 0.94;
+static const double memory_efficiency = 0.88;
 /* An input that several blocks read travels to both halves of L2. */
-static const double rereading = 0.26;
+static const double rereading = 0.2;
 /* Multiprocessors share a port in pairs, so with some pairs full and others not, the full lag. */
-static const double imbalance = 0.24;
+static const double imbalance = 0.21;
 
 /* A kernel with a short ring of cp.async stages waits this many cycles a step for main memory. */
 static const double step_latency = 450;
+/* And one that loads through registers, with no ring at all; the ends of its rows cost it
+ * a few steps more. */
+static const double register_step_latency = 2400, slow_steps = 6;
+
+static double eighth_power(double x) {
+    const double fourth = x * x * x * x;
+    return fourth * fourth;
+}
 
 /* The maximum, rounded off: two limits that are close hinder each other. */
 static double blend(double x, double y, double z) {
-    return sqrt(sqrt(x * x * x * x + y * y * y * y + z * z * z * z));
+    return sqrt(sqrt(sqrt(eighth_power(x) + eighth_power(y) + eighth_power(z))));
 }
 
 static double flops_per_cycle(const product *x) {
@@ -55,7 +66,7 @@ static double flops_per_cycle(const product *x) {
 static double straddling_of(const product *x, const input *in) {
     const int64_t pitch = in->transposed ? in->view.column_stride : in->view.row_stride;
     const int64_t bytes = pitch * type_size(x->element);
-    if (x->kernel->family == FAMILY_FMA || in->needs_copy || bytes % LINE_BYTES == 0)
+    if (x->kernel->code->any_alignment || in->needs_copy || bytes % LINE_BYTES == 0)
         return 1;
     return straddling[bytes % 32 ? 0 : bytes % 64 ? 1 : 2];
 }
@@ -93,7 +104,11 @@ static double main_loop_cycles(const product *x, const schedule *s, const occupa
     const double cycles = blend(multiply, (a + b) / intake_rate, o->busy * from_l2 / l2_rate);
     if (x->kernel->family == FAMILY_WGMMA)
         return cycles * (s->shared == SHARE_A ? 1 + coupling : 1);
-    return fmax(cycles, line / code->depth_bytes * step_latency / (double)min_i64(o->waves, 4));
+    const double steps = line / code->depth_bytes;
+    if (code->any_alignment && x->kernel->family == FAMILY_WMMA)
+        return fmax(cycles,
+                    (steps + slow_steps) * register_step_latency / (double)min_i64(o->waves, 2));
+    return fmax(cycles, steps * step_latency / (double)min_i64(o->waves, 4));
 }
 
 static double epilogue_cycles(const product *x, const schedule *s) {
@@ -150,13 +165,17 @@ static void settle_splits(const product *x, schedule *s) {
 void complete_schedule(const product *x, schedule *s) {
     /* A wave of tiles is then about square, which asks the least of L2. */
     enum { BAND_ROWS = 2048 };
+    enum { SHORT_K = 1024, L1_STEP_BYTES = 32 << 10 };
     settle_splits(x, s);
     const occupancy o = occupancy_of(x, s);
     s->band_height =
         (int32_t)min_i64(o.down, BAND_ROWS / (x->kernel->code->rows << (s->shared == SHARE_B)));
     if (x->kernel->family != FAMILY_WGMMA)
         return;
-    s->stages = wgmma_stages(x, s, x->gpu->shared_bytes);
+    /* A short K gains nothing from the last stages, and ran 2% faster with their room left to L1.
+     */
+    const bool is_short = x->kernel->code->consumers == 1 && s->k_per_split <= SHORT_K;
+    s->stages = wgmma_stages(x, s, x->gpu->shared_bytes - (is_short ? L1_STEP_BYTES : 0));
     s->blocks = (int32_t)min_i64(o.units, round_down(x->gpu->multiprocessors, s->shared ? 2 : 1));
 }
 
@@ -214,12 +233,13 @@ double choose_schedule(const product *x, schedule *result) {
     search so_far = {.product = x, .seconds = INFINITY};
     const tile_kernel *code = x->kernel->code;
     consider_splits(&so_far, SHARE_NONE);
-    if (x->kernel->family == FAMILY_WGMMA && x->m > code->rows)
+    const bool tries_clusters =
+        x->kernel->family == FAMILY_WGMMA && so_far.seconds > shortest_for_clusters;
+    if (tries_clusters && x->m > code->rows)
         consider_splits(&so_far, SHARE_B);
     /* Sharing a pays only where it saves an odd row of tiles from being paired with an empty one.
      */
-    if (x->kernel->family == FAMILY_WGMMA && x->m > 64 && x->n > code->columns &&
-        divide_up(x->m, code->rows) % 2)
+    if (tries_clusters && x->m > 64 && x->n > code->columns && divide_up(x->m, code->rows) % 2)
         consider_splits(&so_far, SHARE_A);
     *result = so_far.best;
     complete_schedule(x, result);

@@ -62,16 +62,19 @@ static bool is_worth_aligning(const product *x, const input *in, int64_t pitch_b
 
 void choose_layout(const product *x, input *in) {
     const view *v = &in->view;
-    const int64_t size = type_size(x->element);
-    const bool usable =
-        v->type == x->element && x->math != MATH_SPLIT && has_aligned_batch(&x->problem->batch, v);
+    const bool any_alignment = x->kernel->code->any_alignment;
+    /* Counted as a whole vector, an element makes every pitch aligned. */
+    const int64_t size = any_alignment ? VECTOR_BYTES : type_size(x->element);
+    const bool usable = v->type == x->element && x->math != MATH_SPLIT &&
+                        (any_alignment || has_aligned_batch(&x->problem->batch, v));
     const bool plain =
         usable && has_aligned_lines(x->k, v->column_stride, in->rows, v->row_stride, size);
     const bool transposed =
         usable && !plain && in->may_transpose &&
         has_aligned_lines(in->rows, v->row_stride, x->k, v->column_stride, size);
     in->needs_copy = (!plain && !transposed) ||
-                     is_worth_aligning(x, in, (plain ? v->row_stride : v->column_stride) * size);
+                     (!any_alignment &&
+                      is_worth_aligning(x, in, (plain ? v->row_stride : v->column_stride) * size));
     in->transposed = in->needs_copy ? copy_is_transposed(x, in) : transposed;
 }
 
@@ -98,7 +101,7 @@ int64_t plane_stride(const product *x, const input *in) {
 }
 
 int64_t copy_bytes(const product *x, const input *in) {
-    if (x->kernel->family == FAMILY_FMA)
+    if (x->kernel->code->any_alignment && !in->needs_copy)
         return 0;
     const copy_job job = shape_of_copy(x, in);
     const int64_t elements =
@@ -115,8 +118,8 @@ int64_t copy_bytes_bound(arithmetic math, int64_t rows, int64_t k) {
 }
 
 bool must_copy(const product *x, const input *in) {
-    return x->kernel->family != FAMILY_FMA &&
-           (in->needs_copy || (uintptr_t)in->view.data % VECTOR_BYTES);
+    return in->needs_copy ||
+           (!x->kernel->code->any_alignment && (uintptr_t)in->view.data % VECTOR_BYTES);
 }
 
 static void divide_into_pieces(copy_job *job, int64_t matrices) {

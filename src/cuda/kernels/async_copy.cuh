@@ -4,10 +4,14 @@
 
 #include "cuda/kernels/common.cuh"
 
-/* Reads `bytes`, from 0 to 16, and fills the rest of the vector with zeros. */
-DEVICE void copy_vector_async(uint32_t to, const void *from, int bytes) {
-    asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(to), "l"(from),
-                 "r"(bytes)
+/* Or, without reading anything, a vector of zeros. */
+DEVICE void copy_vector_async(uint32_t to, const void *from, bool is_inside) {
+    asm volatile("{\n"
+                 ".reg .pred outside;\n"
+                 "setp.eq.b32 outside, %2, 0;\n"
+                 "cp.async.cg.shared.global.L2::128B [%0], [%1], 16, outside;\n"
+                 "}" ::"r"(to),
+                 "l"(from), "r"(int{is_inside})
                  : "memory");
 }
 

@@ -1,6 +1,6 @@
 /* Copies that make an operand fit for tensor cores: aligned, of their type, or split into parts.
  * They read nothing but the operand's elements, and may write anything into the padding. */
-#include "cuda/kernels/common.cuh"
+#include "cuda/kernels/unaligned.cuh"
 
 namespace {
 
@@ -15,77 +15,27 @@ DEVICE place locate_piece(const copy_job &job, int64_t index) {
     return {across, down, index};
 }
 
-/* One vector on its way. It is read as the two aligned vectors around it, or at the ends of a row,
- * where those would reach outside, by halfwords. Reading comes apart from writing so that all of a
- * thread's reads are in flight together. */
-class vector_copy {
-  public:
-    DEVICE void locate(const copy_job &job, int64_t index) {
-        const int size = job.type == WEFT_F64 ? 8 : job.type == WEFT_F32 ? 4 : 2;
+DEVICE void copy_vectors(const copy_job &job, int64_t block) {
+    const int size = job.type == WEFT_F64 ? 8 : job.type == WEFT_F32 ? 4 : 2;
+    unaligned_vector vectors[COPY_VECTORS];
+    char *to[COPY_VECTORS];
+    UNROLL
+    for (int i = 0; i < COPY_VECTORS; i++) {
+        const int64_t index = (block * COPY_VECTORS + i) * COPY_THREADS + threadIdx.x;
         const place at = locate_piece(job, index);
         const int64_t start = at.across * VECTOR_BYTES;
-        from_ = job.from.data + start +
-                (batch_offset(job.batch, job.from.batch_stride, at.matrix) +
-                 at.down * job.from.row_stride) *
-                    size;
-        to_ = job.to + start + (at.matrix * job.matrix_stride + at.down * job.pitch) * size;
-        left_ = index < job.pieces ? clamp_to(job.columns * size - start, 2 * VECTOR_BYTES) : 0;
-        is_inner_ =
-            shift() ? start > 0 && left_ + shift() >= 2 * VECTOR_BYTES : left_ >= VECTOR_BYTES;
+        const int64_t row = batch_offset(job.batch, job.from.batch_stride, at.matrix) +
+                            at.down * job.from.row_stride;
+        vectors[i].aim(job.from.data + row * size + start, start == 0,
+                       index < job.pieces ? job.columns * size - start : 0);
+        to[i] = job.to + (at.matrix * job.matrix_stride + at.down * job.pitch) * size + start;
     }
-
-    DEVICE void read_inner() {
-        const uint4 *low = reinterpret_cast<const uint4 *>(from_ - shift());
-        if (is_inner_) {
-            low_ = __ldg(low);
-            high_ = __ldg(low + (shift() != 0));
-        }
-    }
-
-    DEVICE void read_outer() {
-        uint32_t *const words[] = {&low_.x,  &low_.y,  &low_.z,  &low_.w,
-                                   &high_.x, &high_.y, &high_.z, &high_.w};
-        UNROLL
-        for (int i = 0; i < VECTOR_BYTES / 2; i++)
-            if (!is_inner_ && 2 * i < left_)
-                asm volatile("ld.global.nc.u16 %0, [%1];" : "=r"(*words[i]) : "l"(from_ + 2 * i));
-    }
-
-    DEVICE void write() const {
-        const uint4 joined = {low_.x | low_.y << 16, low_.z | low_.w << 16, high_.x | high_.y << 16,
-                              high_.z | high_.w << 16};
-        if (left_ > 0)
-            *reinterpret_cast<uint4 *>(to_) =
-                is_inner_ ? shifted_vector(low_, high_, shift()) : joined;
-    }
-
-  private:
-    DEVICE uint32_t shift() const {
-        return reinterpret_cast<uintptr_t>(from_) % VECTOR_BYTES;
-    }
-
-    const char *from_;
-    char *to_;
-    int left_; /* bytes of the row from here on, up to two vectors */
-    bool is_inner_;
-    uint4 low_ = {}, high_ = {};
-};
-
-DEVICE void copy_vectors(const copy_job &job, int64_t block) {
-    vector_copy copies[COPY_VECTORS];
+    await_previous_kernel();
+    unaligned_vector::read(vectors);
     UNROLL
     for (int i = 0; i < COPY_VECTORS; i++)
-        copies[i].locate(job, (block * COPY_VECTORS + i) * COPY_THREADS + threadIdx.x);
-    await_previous_kernel();
-    UNROLL
-    for (vector_copy &copy : copies)
-        copy.read_inner();
-    UNROLL
-    for (vector_copy &copy : copies)
-        copy.read_outer();
-    UNROLL
-    for (const vector_copy &copy : copies)
-        copy.write();
+        if (vectors[i].is_inside())
+            *reinterpret_cast<uint4 *>(to[i]) = vectors[i].value();
 }
 
 /* Takes the leading bf16 part off `rest`. Where rounding would overflow, it cuts instead. */

@@ -243,7 +243,8 @@ __global__ void __launch_bounds__(THREADS, 2)
                               DEPTH * sizeof(T),                                                   \
                               TILE_COLUMNS,                                                        \
                               0,                                                                   \
-                              false}
+                              false,                                                               \
+                              true}
 
 FMA_KERNEL(fma_f32_128x128, float, 128);
 FMA_KERNEL(fma_f32_32x128, float, 32);

@@ -1,87 +1,17 @@
 /* The block-level part of the kernels whose warps multiply from shared memory on their own: WMMA
- * and the f64 mma.sync. Inputs arrive by cp.async, in whichever order they are stored.
+ * and the f64 mma.sync.
  *
  * A `Warp` says how a warp multiplies. It has the types `element` and `sum`, the block's `rows`,
- * `depth` and `stages`, its own `warp_rows`, `warp_columns` and `part_depth`, and `operands` that
- * can `load` one part. It is made with its sums cleared, and can `multiply` and `store`. */
+ * `depth`, `stages` and `any_alignment`, its own `warp_rows`, `warp_columns` and `part_depth`, and
+ * `operands` that can `load` one part. It is made with its sums cleared, and can `multiply` and
+ * `store`. */
 #ifndef WEFT_CUDA_MMA_KERNEL_CUH
 #define WEFT_CUDA_MMA_KERNEL_CUH
 
-#include "cuda/kernels/async_copy.cuh"
 #include "cuda/kernels/epilogue.cuh"
+#include "cuda/kernels/stage_loader.cuh"
 
 #include <algorithm>
-
-/* One stage of an input in shared memory: Rows of M or N by Depth of K. */
-template <typename Element, int Rows, int Depth, bool Transposed>
-struct stage_layout {
-    static constexpr bool transposed = Transposed;
-    static constexpr int rows = Rows, depth = Depth;
-    static constexpr int width = Transposed ? Rows : Depth, lines = Transposed ? Depth : Rows;
-    /* Spreads the lines that one fragment load reads over all the banks. */
-    static constexpr int padding =
-        sizeof(Element) == 2 || (sizeof(Element) == 4 && Transposed) ? 8 : 4;
-    static constexpr int pitch = width + padding, elements = lines * pitch;
-
-    DEVICE static constexpr int offset(int row, int k) {
-        return Transposed ? k * pitch + row : row * pitch + k;
-    }
-};
-
-/* This thread's share of an input's copies: one vector in each of several lines. */
-template <typename Element, typename Layout, int Threads>
-class stage_loader {
-    static constexpr int vector = VECTOR_BYTES / sizeof(Element), across = Layout::width / vector;
-    static constexpr int line_step = Threads / across, count = Layout::lines / line_step;
-    static_assert(Threads % across == 0 && Layout::lines % line_step == 0);
-
-  public:
-    /* `row_of` maps a row of the tile to one of the input, which has `rows`. */
-    template <typename RowOf>
-    DEVICE stage_loader(const view &input, const batch_axes &batch, const work_unit &unit,
-                        int64_t rows, RowOf row_of)
-        : advance_(Layout::depth * (Layout::transposed ? input.column_stride : 1)) {
-        const Element *origin = reinterpret_cast<const Element *>(input.data) +
-                                batch_offset(batch, input.batch_stride, unit.matrix);
-        UNROLL
-        for (int i = 0; i < count; i++) {
-            if constexpr (Layout::transposed) {
-                const int64_t row = row_of(position());
-                row_bytes_ = clamp_to(rows - row, vector) * sizeof(Element);
-                from_[i] = origin + row + (unit.k_begin + line(i)) * input.column_stride;
-            } else {
-                const int64_t row = min(row_of(line(i)), rows - 1);
-                from_[i] = origin + row * input.row_stride + unit.k_begin + position();
-            }
-        }
-    }
-
-    /* Fetches the next stage, of which `depth` lies inside the input. */
-    DEVICE void fetch(Element *stage, int depth) {
-        const uint32_t to = shared_address(stage + line(0) * Layout::pitch + position());
-        UNROLL
-        for (int i = 0; i < count; i++) {
-            const int bytes = Layout::transposed
-                                  ? (line(i) < depth ? row_bytes_ : 0)
-                                  : max(min(depth - position(), vector), 0) * sizeof(Element);
-            copy_vector_async(to + i * line_step * Layout::pitch * sizeof(Element), from_[i],
-                              bytes);
-            from_[i] += advance_;
-        }
-    }
-
-  private:
-    DEVICE static int line(int i) {
-        return threadIdx.x / across + i * line_step;
-    }
-    DEVICE static int position() {
-        return threadIdx.x % across * vector;
-    }
-
-    const Element *from_[count];
-    int64_t advance_;
-    int row_bytes_ = 0;
-};
 
 template <typename Warp>
 struct mma_block {
@@ -101,6 +31,25 @@ struct mma_block {
     static constexpr int shared_bytes = std::max(Warp::stages * stage_elements * sizeof(element),
                                                  Warp::rows *sum_pitch * sizeof(sum));
 
+    template <typename A, typename B>
+    DEVICE static void fetch(A &a, B &b, element *a_stage, element *b_stage, int left) {
+        if constexpr (Warp::any_alignment) {
+            if (left == 0)
+                return;
+            with_flag(__all_sync(~0U, a.is_inside(left) && b.is_inside(left)), [&](auto inside) {
+                unaligned_vector vectors[A::count + B::count];
+                a.aim(vectors, left, decltype(inside)::value);
+                b.aim(vectors + A::count, left, decltype(inside)::value);
+                unaligned_vector::read(vectors);
+                a.put(vectors, a_stage);
+                b.put(vectors + A::count, b_stage);
+            });
+        } else {
+            a.fetch(a_stage, left);
+            b.fetch(b_stage, left);
+        }
+    }
+
     /* Leaves the unit's sums in shared memory, in the place of the stages. */
     template <typename A, typename B>
     DEVICE static void multiply(const product_arguments &args, const work_unit &unit,
@@ -119,9 +68,8 @@ struct mma_block {
         run_pipeline<Warp::stages, Warp::depth, Warp::depth / Warp::part_depth, operands>(
             unit.k_count,
             [&](int stage, int64_t left) {
-                const int depth = clamp_to(left, Warp::depth);
-                a.fetch(stages + stage * stage_elements, depth);
-                b.fetch(stages + stage * stage_elements + a_elements, depth);
+                element *at = stages + stage * stage_elements;
+                fetch(a, b, at, at + a_elements, clamp_to(left, 2 * Warp::depth));
             },
             [&](operands &to, int stage, int part) {
                 const element *at = stages + stage * stage_elements;
@@ -133,7 +81,7 @@ struct mma_block {
 };
 
 template <typename Warp>
-__global__ void __launch_bounds__(mma_block<Warp>::threads)
+__global__ void __launch_bounds__(mma_block<Warp>::threads, Warp::any_alignment ? 2 : 1)
     mma_product(const __grid_constant__ product_arguments args) {
     using block = mma_block<Warp>;
     extern __shared__ __align__(LINE_BYTES) char memory[];
@@ -164,6 +112,7 @@ __global__ void __launch_bounds__(mma_block<Warp>::threads)
                               name##_warp::depth * sizeof(name##_warp::element),                   \
                               TILE_COLUMNS,                                                        \
                               0,                                                                   \
-                              false}
+                              false,                                                               \
+                              name##_warp::any_alignment}
 
 #endif

@@ -13,10 +13,7 @@ class stage_ring {
     /* `paired` if the other block of the cluster writes into these stages too. */
     DEVICE stage_ring(uint32_t memory, uint32_t barriers, int stages, int stage_bytes, bool paired)
         : memory_(memory), barriers_(barriers), stages_(stages), stage_bytes_(stage_bytes),
-          paired_(paired) {
-        if (lane_index() <= paired)
-            first_free_ = address_in_block(free(0), lane_index());
-    }
+          paired_(paired) {}
 
     /* By the whole block, before any other use. */
     DEVICE void initialize(int reading_warps) const {
@@ -30,9 +27,6 @@ class stage_ring {
             cluster_sync();
     }
 
-    DEVICE int stage() const {
-        return stage_;
-    }
     DEVICE uint32_t address() const {
         return memory_ + stage_ * stage_bytes_;
     }
@@ -68,9 +62,20 @@ class stage_ring {
         barrier_wait(full(stage_), lap_);
     }
 
-    /* By each reading warp, of which one lane tells each block that writes the stage. */
-    DEVICE void release(int stage) const {
-        barrier_arrive_if(first_free_ != 0, first_free_ + stage * 2 * sizeof(uint64_t));
+    /* One lane of each reading warp tells each block that writes a stage when it is free. This is
+     * worked out for each tile, since a value kept across the epilogue would be spilled. */
+    DEVICE void prepare_to_read() {
+        const unsigned lane = lane_here();
+        first_free_ = lane <= paired_ ? address_in_block(free(0), lane) : 0;
+    }
+
+    /* What `release` needs to free the current stage later; zero does nothing. */
+    DEVICE uint32_t release_signal() const {
+        return first_free_ ? first_free_ + stage_ * 2 * sizeof(uint64_t) : 0;
+    }
+
+    DEVICE static void release(uint32_t signal) {
+        barrier_arrive_if(signal != 0, signal);
     }
 
   private:

@@ -16,15 +16,18 @@ DEVICE void multiply_stages(const wgmma_arguments &args, stage_ring &ring, int f
     const uint32_t a_start = first_row * LINE_BYTES >> 4,
                    b_start = args.inputs[0].tile_rows * LINE_BYTES >> 4;
     const uint32_t slice_step = slice_bytes(args) >> 4;
-    int previous = 0;
+    uint32_t previous = 0;
     NO_UNROLL
     for (int step = 0; step < steps; step++) {
+        const uint64_t first = ring.descriptor();
+        const uint32_t signal = ring.release_signal();
         ring.await_full();
+        ring.advance();
         wgmma_begin();
         UNROLL
         for (int slice = 0; slice < Tile::slices; slice++) {
-            const uint64_t start = ring.descriptor() + slice * slice_step;
-            const uint64_t a = start + a_start, b = start + b_start;
+            const uint64_t a = first + slice * slice_step + a_start;
+            const uint64_t b = first + slice * slice_step + b_start;
             UNROLL
             for (int k = 0; k < LINE_BYTES / WGMMA_DEPTH_BYTES; k++) {
                 UNROLL
@@ -38,10 +41,8 @@ DEVICE void multiply_stages(const wgmma_arguments &args, stage_ring &ring, int f
         }
         wgmma_commit();
         wgmma_await<1>();
-        if (step > 0)
-            ring.release(previous);
-        previous = ring.stage();
-        ring.advance();
+        ring.release(previous);
+        previous = signal;
     }
     issued();
     wgmma_await<0>();
@@ -106,6 +107,7 @@ DEVICE void consume(const wgmma_arguments &args, stage_ring ring, int warp, char
         tile_finisher<Tile> finisher(args, unit, first_row + warp % 4 * STORE_ROWS);
         await_previous_kernel();
         finisher.fetch_bias();
+        ring.prepare_to_read();
         if (Tile::alternates && taken > 0)
             await_turn(group);
         typename Tile::sums sums;
@@ -164,6 +166,7 @@ __global__ void __launch_bounds__(Tile::threads, Tile::consumers == 2 ? 1 : 2)
         name##_shape::slices * LINE_BYTES,                                                         \
         name##_shape::patch_columns,                                                               \
         name##_shape::consumers,                                                                   \
-        name##_shape::alternates}
+        name##_shape::alternates,                                                                  \
+        false}
 
 #endif
