@@ -87,7 +87,7 @@ static bool collides_on(const weft_tensor *x, int32_t axis) {
     int64_t target = -abs_i64(x->stride[axis]);
     add_term(&s, abs_i64(x->stride[axis]), x->shape[axis] - 2);
     for (int32_t later = axis + 1; later < x->rank; later++) {
-        const int64_t step = abs_i64(axis_stride(x, later)), last = x->shape[later] - 1;
+        const int64_t last = x->shape[later] - 1, step = last ? abs_i64(x->stride[later]) : 0;
         add_term(&s, step, 2 * last);
         target += step * last;
     }
