@@ -8,8 +8,9 @@ target_include_directories(weft_internal INTERFACE ${PROJECT_SOURCE_DIR}/include
 target_compile_options(weft_internal INTERFACE $<$<COMPILE_LANGUAGE:C>:-fno-tree-slp-vectorize>)
 
 add_library(weft_objects OBJECT
-  core/call.c core/device.c core/dispatch.c core/error.c core/fold.c core/gemm.c core/loader.c
-  core/matmul.c core/ops.c core/overlap.c core/pack.c core/plan.c core/settings.c core/tensor.c)
+  core/call.c core/device.c core/dispatch.c core/error.c core/fold.c core/gemm.c core/groups.c
+  core/loader.c core/matmul.c core/ops.c core/overlap.c core/pack.c core/plan.c core/scaling.c
+  core/settings.c core/tensor.c core/type_rules.c)
 target_link_libraries(weft_objects PRIVATE weft_internal)
 
 add_library(weft SHARED $<TARGET_OBJECTS:weft_objects>)

@@ -45,7 +45,8 @@ WEFT_API const char *weft_last_error(void);
 
 /* Float types mix freely: sums are formed in f64 if any tensor of the call is f64, otherwise in
  * f32. An s8 or u8 a goes with an s8 b, and their sums are exact modulo 2^32. They are stored as
- * s32 with no ops, or become f32 and go through the ops to an f32, f16 or bf16 output. */
+ * s32 with no ops, or become f32 and go through the ops to an f32, f16, bf16, s8 or u8 output. The
+ * last two round to the nearest even and saturate, and store NaN as 0. */
 typedef enum weft_type {
     WEFT_F32 = 1,
     WEFT_F64 = 2,
@@ -56,7 +57,10 @@ typedef enum weft_type {
     WEFT_S32 = 7,
     /* Pairs of f32 and of f64, real part first and aligned like one part. Only for weft_gemm. */
     WEFT_C64 = 8,
-    WEFT_C128 = 9
+    WEFT_C128 = 9,
+    /* The OCP's 8-bit floats; e4m3 has no infinity. An fp8 a goes with an fp8 b, of either kind. */
+    WEFT_E4M3 = 10,
+    WEFT_E5M2 = 11
 } weft_type;
 
 /* "f32", "bf16" and so on; NULL for a value that is no type. */
@@ -74,7 +78,7 @@ typedef struct weft_tensor {
     int32_t rank;
     int64_t shape[WEFT_MAX_RANK];
     int64_t stride[WEFT_MAX_RANK]; /* in elements; inputs may have negative and zero strides */
-    const weft_format *format;     /* set by weft_pack; NULL for plain data */
+    const weft_format *format;     /* set by weft_pack and weft_import; NULL for plain data */
 } weft_tensor;
 
 /* A contiguous row-major array. */
@@ -240,12 +244,42 @@ WEFT_API weft_status weft_device_synchronize(weft_device *device, void *stream);
 
 /* ---- Multiplying ----------------------------------------------------------------------------- */
 
-/* How f32 inputs may be multiplied. A device without the faster way computes exactly. */
+/* What accuracy may be traded for speed. A call that has no use for the choice, or a device without
+ * the faster way, computes in full. */
 typedef enum weft_precision {
     WEFT_PRECISION_FULL = 0,
-    WEFT_PRECISION_TF32 = 1, /* inputs may be cut to 11 significant bits */
-    WEFT_PRECISION_SPLIT = 2 /* f32's accuracy from tensor cores, by splitting the inputs */
+    WEFT_PRECISION_TF32 = 1,    /* f32 inputs may be cut to 11 significant bits */
+    WEFT_PRECISION_SPLIT = 2,   /* f32's accuracy from tensor cores, by splitting f32 inputs */
+    WEFT_PRECISION_INT8 = 3,    /* with quantised weights, a may be quantised to 8 bits */
+    WEFT_PRECISION_FAST_FP8 = 4 /* sums of fp8 products may stay in a narrower accumulator */
 } weft_precision;
+
+/* What 8-bit inputs stand for, where that cannot wait for the ops. Scales for a whole tensor, a row
+ * of a or a column of b can: they are weft_scale and weft_mul. Each tensor is broadcast against its
+ * input from the right, and any may be NULL. */
+typedef struct weft_scaling {
+    size_t size;
+    /* s8, u8 or s32, with a size of 1 along K. They are subtracted from integer inputs. */
+    const weft_tensor *a_zero_points, *b_zero_points;
+    /* f32 factors for fp8 inputs, both or neither: one for each 1 x 128 block of a, and one for
+     * each 128 x 128 block of b. The last blocks may be partial. */
+    const weft_tensor *a_block_scales, *b_block_scales;
+} weft_scaling;
+
+/* A grouped product, as in a mixture of experts. a and c are matrices, b is G x K x N, and the rows
+ * fall into consecutive groups that each meet their own matrix of b. Tensors of the ops are
+ * broadcast against G x c's rows x c's columns, so a bias for each group is G x 1 x N.
+ *
+ * These tensors are contiguous s32 vectors in the device's memory, and are read when the product
+ * runs. Rows of c that no group reaches keep their values. */
+typedef struct weft_groups {
+    size_t size;
+    /* G counts of rows. A negative one counts as 0, and the groups end where the rows do. */
+    const weft_tensor *sizes;
+    /* Row i is a[a_rows[i]] and goes to c[c_rows[i]]; NULL stands for 0, 1, 2 and so on. A row with
+     * an index out of range is skipped. No index may appear twice in c_rows. */
+    const weft_tensor *a_rows, *c_rows;
+} weft_groups;
 
 /* The host's thread pool: calls task(argument, i) once for each i below count, in any order and on
  * any threads, and returns when all have. Tasks never wait for each other. */
@@ -272,6 +306,8 @@ typedef struct weft_options {
      * but gives bits that vary from run to run. `reproducible` overrides it. */
     int32_t allow_atomics;
     int32_t reserved; /* zero */
+    const weft_scaling *scaling;
+    const weft_groups *groups;
 } weft_options;
 
 /* c = ops(a @ b), with the shapes and broadcasting of numpy.matmul. `options` may be NULL. c may
@@ -318,6 +354,9 @@ typedef struct weft_run {
     void *stream;       /* NULL: the plan's */
     void *workspace;    /* given one, the run neither allocates nor synchronises */
     size_t workspace_size;
+    /* With the tensors that the plan's have, of the same types; NULL: the plan's. */
+    const weft_scaling *scaling;
+    const weft_groups *groups;
 } weft_run;
 
 /* The tensors give the types, the ranks and the largest size of each axis; their data may be NULL.
@@ -334,6 +373,37 @@ WEFT_API void weft_plan_free(weft_plan *plan);
 
 /* ---- Packed weights -------------------------------------------------------------------------- */
 
+/* Ways to store K x N weights as small codes. Each `group` of consecutive weights of a column
+ * shares a scale, and G is K / group, rounded up. The shapes are those of weft_quantized's tensors.
+ */
+typedef enum weft_encoding {
+    /* scale * (code - zero point). Codes are K x N, s8 or u8. Scales are G x N floats, and so are
+     * the optional zero points, in s8, u8 or s32. Without them, u8 codes are centred on 128. */
+    WEFT_ENCODING_INT8 = 1,
+    /* Likewise with two codes a byte, the earlier one low: K / 2 (rounded up) x N. In s8 they are
+     * two's complement, and in u8 without zero points they are centred on 8. */
+    WEFT_ENCODING_INT4 = 2,
+    /* The OCP's: e2m1 codes in u8 like INT4's, and for each 32 a scale of 2^(u8 - 127). */
+    WEFT_ENCODING_MXFP4 = 3,
+    /* 4-bit checkpoints. Codes are `qweight`, s32, K / 8 x N; zero points are `qzeros`, s32,
+     * G x N / 8; group_index is `g_idx`. Version 1 stores each zero point less one. */
+    WEFT_ENCODING_GPTQ_V1 = 4,
+    WEFT_ENCODING_GPTQ_V2 = 5,
+    /* Likewise, but `qweight` is K x N / 8. */
+    WEFT_ENCODING_AWQ = 6,
+    /* Codes are the tensor's bytes, u8, N x the bytes of a row. They hold their own scales. */
+    WEFT_ENCODING_GGUF_Q4_0 = 7,
+    WEFT_ENCODING_GGUF_Q5_0 = 8,
+    WEFT_ENCODING_GGUF_Q8_0 = 9,
+    WEFT_ENCODING_GGUF_Q4_K = 10,
+    WEFT_ENCODING_GGUF_Q5_K = 11,
+    WEFT_ENCODING_GGUF_Q6_K = 12,
+    WEFT_ENCODING_GGUF_MXFP4 = 13
+} weft_encoding;
+
+/* "int4", "gptq_v2", "gguf_q4_k" and so on; NULL for a value that is no encoding. */
+WEFT_API const char *weft_encoding_name(weft_encoding encoding);
+
 typedef struct weft_pack_options {
     size_t size;
     weft_device *device; /* where the weights are, and where they will be used */
@@ -346,15 +416,48 @@ typedef struct weft_pack_options {
     int32_t threads;
     weft_parallel_for *parallel_for;
     void *pool;
+    /* INT8, INT4 or MXFP4: weft_pack quantises the weights, which must be finite. 0: it does not.
+     */
+    weft_encoding encoding;
+    /* Non-zero: each group gets a zero point, which suits weights that are not centred on 0. */
+    int32_t zero_points;
+    int64_t group; /* 16 or more; 0: 128, or MXFP4's 32 */
 } weft_pack_options;
 
 WEFT_API weft_status weft_pack_size(const weft_tensor *b, const weft_pack_options *options,
                                     size_t *bytes);
 /* Lays out K x N weights, or a batch of them, for the device. `packed` then goes where b does, with
- * any a, and no longer needs b's memory. */
+ * any a, and no longer needs b's memory. Quantised weights come out with the type f32, which is
+ * what they decode to, and go with an f32, f16 or bf16 a. */
 WEFT_API weft_status weft_pack(const weft_tensor *b, const weft_pack_options *options,
                                weft_tensor *packed);
-/* Releases what weft_pack allocated and clears the tensor. */
+/* Weights that are quantised already, in host memory whatever the device. Axes before the last two
+ * of `codes` are a batch, and the other tensors are broadcast from the right. */
+typedef struct weft_quantized {
+    size_t size;
+    weft_encoding encoding;
+    int32_t reserved; /* zero */
+    int64_t k;        /* 0: as many as the codes hold */
+    int64_t group;    /* 0: the encoding's own, or all of K if it has none */
+    const weft_tensor *codes, *scales, *zero_points;
+    /* Optional, s32: the group of each of the K rows, where they are not consecutive. */
+    const weft_tensor *group_index;
+    /* Takes the place of the options' second_half. It is alike in all but its values. */
+    const struct weft_quantized *second_half;
+} weft_quantized;
+
+WEFT_API weft_status weft_import_size(const weft_quantized *b, const weft_pack_options *options,
+                                      size_t *bytes);
+/* weft_pack for such weights. They decode to exactly what they did. */
+WEFT_API weft_status weft_import(const weft_quantized *b, const weft_pack_options *options,
+                                 weft_tensor *packed);
+
+/* Writes the values of packed weights, decoded if they are quantised, into host memory. `plain` has
+ * their type and shape, and any strides. Of the options, only the stream and threading count. */
+WEFT_API weft_status weft_unpack(const weft_tensor *packed, const weft_tensor *plain,
+                                 const weft_pack_options *options);
+
+/* Releases what weft_pack or weft_import allocated and clears the tensor. */
 WEFT_API void weft_pack_free(weft_tensor *packed);
 
 /* ---- Looking inside -------------------------------------------------------------------------- */

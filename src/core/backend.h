@@ -4,10 +4,11 @@
 #ifndef WEFT_CORE_BACKEND_H
 #define WEFT_CORE_BACKEND_H
 
+#include "core/codes.h"
 #include "core/problem.h"
 
 /* Raise it when a struct that crosses this boundary changes. */
-enum { BACKEND_INTERFACE = 1 };
+enum { BACKEND_INTERFACE = 2 };
 
 enum { MAX_KERNELS = 96, DESCRIPTION_CAPACITY = 256 };
 
@@ -61,12 +62,29 @@ struct weft_format {
     weft_type type;
     int64_t k, n; /* n counts both halves */
     bool gated;
+    quantization quantization;
     void *owned_memory; /* NULL if the caller's */
 
     /* Set by the back end's `choose_format`. */
     int64_t matrix_elements; /* from one matrix of a batch to the next */
-    int64_t layout[4];       /* the back end's own */
+    int64_t layout[8];       /* the back end's own */
+
+    /* Core then appends a reordered matrix's rows, this many elements from its start. */
+    int64_t order_offset;
 };
+
+static inline bool is_quantized(const weft_format *format) {
+    return format && format->quantization.scheme != NOT_QUANTIZED;
+}
+
+static inline int64_t half_columns(const weft_format *format) {
+    return format->gated ? format->n / 2 : format->n;
+}
+
+/* For each stored row of a reordered matrix, the column of a that it meets, or -1 for a zero. */
+static inline const int32_t *row_order(const weft_format *format, const void *matrix) {
+    return (const int32_t *)matrix + format->order_offset;
+}
 
 typedef struct pack_job {
     const weft_format *format;
@@ -77,8 +95,19 @@ typedef struct pack_job {
     void *stream;
 } pack_job;
 
+/* What a back end can do beyond products of plain floats. Core never shows it anything else. */
+typedef enum feature {
+    HAS_INTEGERS = 1,
+    HAS_REQUANTIZING = 2, /* zero points, and s8 and u8 outputs */
+    HAS_FP8 = 4,          /* with block scales */
+    HAS_QUANTIZED_WEIGHTS = 8,
+    HAS_GROUPS = 16,
+    HAS_COMPLEX_AND_TRIANGLES = 32
+} feature;
+
 struct backend {
     int32_t interface; /* BACKEND_INTERFACE */
+    uint32_t features;
     /* Whether `data` is an address. Otherwise it is a handle, and distinct handles are disjoint. */
     bool has_addresses;
 
@@ -97,9 +126,16 @@ struct backend {
      * larger operands, whatever its strides and however its batches fold. */
     size_t (*workspace_bound)(const problem *largest);
 
-    /* Core has checked that k and n, each rounded up to 1024, multiply without overflow. */
+    /* Core has checked that k, or the stored depth, and n, each rounded up to 1024, multiply
+     * without overflow. Quantised weights count their size in f32s. */
     void (*choose_format)(weft_format *format);
+    /* For weights that are not quantised: the whole job, and then where one element lies. */
     weft_status (*pack)(const pack_job *job);
+    int64_t (*packed_offset)(const weft_format *format, int64_t k, int64_t column);
+    /* For those that are: these move one block, on the host, into and out of a matrix or a copy of
+     * it that starts as zeros. Blocks are put from several threads at once. */
+    void (*put_codes)(const weft_format *format, const code_block *block, void *matrix);
+    void (*get_codes)(const weft_format *format, code_block *block, const void *matrix);
 
     weft_status (*measure_peak)(weft_device *device, weft_type type, const weft_options *options,
                                 double *flops);
@@ -108,15 +144,15 @@ struct backend {
 
     /* Like `open`, on the caller's stream. NULL if callers can share a device without it. */
     weft_status (*adopt)(weft_device *device, void *stream);
-    /* Whether its kernels know the integer types. If not, core never shows it one. */
-    bool has_integers;
-    /* Likewise for complex types and triangular outputs. */
-    bool has_complex_and_triangles;
     /* Completes the winning offer, with planning that the losers need not do. May be NULL. */
     void (*settle)(const problem *p, offer *chosen);
 };
 
 /* Built into libweft. */
 extern const backend cpu_backend;
+
+/* The CPU back end's threads, for core's work on weights. Runs each task once. */
+void run_host_tasks(const cpu_threading *threading, int64_t count,
+                    void (*run)(void *argument, int64_t task, int32_t seat), void *argument);
 
 #endif

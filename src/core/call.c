@@ -11,7 +11,7 @@
 static weft_status read_options(const weft_options *options, problem *p) {
     if (options->threads < 0)
         return fail(WEFT_INVALID, "options.threads is %d: it cannot be negative", options->threads);
-    if ((unsigned)options->precision > WEFT_PRECISION_SPLIT)
+    if ((unsigned)options->precision > LAST_PRECISION)
         return fail(WEFT_INVALID, "options.precision has the unknown value %d",
                     (int)options->precision);
     if (options->reserved)
@@ -81,6 +81,7 @@ static weft_status read_sizes(matmul_call *call, problem *p, bool gated) {
         return fail(WEFT_INVALID, "b is %s: a gate needs an even number of columns",
                     shape_of(b).text);
     call->batch_rank = (int32_t)max_i64(batch_axes(a), batch_axes(b));
+    call->sums_rank = call->batch_rank + (a->rank > 1) + (b->rank > 1);
     return WEFT_OK;
 }
 
@@ -125,16 +126,30 @@ static void read_operand(const matmul_call *call, const weft_tensor *tensor,
 }
 
 void read_output_shaped(const matmul_call *call, const weft_tensor *tensor, operand *x) {
-    const int32_t first = tensor->rank - call->c->rank;
+    const int32_t first = tensor->rank - call->sums_rank;
     read_operand(call, tensor, first, call->a->rank > 1 ? first + call->batch_rank : -1,
                  call->b->rank > 1 ? tensor->rank - 1 : -1, x);
 }
 
+void read_a_shaped(const matmul_call *call, const weft_tensor *tensor, operand *x) {
+    const int32_t rank = tensor->rank;
+    read_operand(call, tensor, rank - 2 - call->batch_rank, rank - 2, rank - 1, x);
+}
+
+void read_b_shaped(const matmul_call *call, const weft_tensor *tensor, operand *x) {
+    const int32_t rank = tensor->rank, first_batch_axis = rank - 2 - call->batch_rank;
+    if (tensor->format)
+        read_operand(call, tensor, first_batch_axis, -1, -1, x);
+    else if (call->b->rank == 1)
+        read_operand(call, tensor, first_batch_axis, rank - 1, -1, x);
+    else
+        read_operand(call, tensor, first_batch_axis, rank - 2, rank - 1, x);
+}
+
 static void read_operands(const matmul_call *call, problem *p) {
     const weft_tensor *a = call->a, *b = call->b;
-    read_operand(call, a, batch_axes(a) - call->batch_rank, a->rank - 2, a->rank - 1, &p->a);
-    read_operand(call, b, batch_axes(b) - call->batch_rank, b->format ? -1 : batch_axes(b),
-                 b->format || b->rank == 1 ? -1 : b->rank - 1, &p->b);
+    read_a_shaped(call, a, &p->a);
+    read_b_shaped(call, b, &p->b);
     if (p->k == 0) { /* nothing has bounded an empty input's strides, so they become dense ones */
         p->a = (operand){.data = a->data, .type = a->type};
         p->b = (operand){.data = b->data, .type = b->type, .column_stride = !b->format && p->n > 1};
@@ -142,34 +157,6 @@ static void read_operands(const matmul_call *call, problem *p) {
     read_output_shaped(call, call->c, &p->c);
     p->b_format = b->format;
     p->triangle = NO_TRIANGLE;
-}
-
-static weft_status check_integer_types(const matmul_call *call) {
-    const weft_type a = call->a->type, b = call->b->type, c = call->c->type;
-    if ((a != WEFT_S8 && a != WEFT_U8) || b != WEFT_S8)
-        return fail(WEFT_INVALID, "a is %s, b is %s and c is %s: integers need s8 or u8 by s8",
-                    weft_type_name(a), weft_type_name(b), weft_type_name(c));
-    if (c == WEFT_F64 || c == WEFT_S8 || c == WEFT_U8)
-        return fail(WEFT_INVALID, "c is %s: integer sums go into s32, f32, f16 or bf16",
-                    weft_type_name(c));
-    if (c == WEFT_S32 && call->options->op_count)
-        return fail(WEFT_INVALID, "c is s32, which takes no ops: they need a float output");
-    return WEFT_OK;
-}
-
-static weft_status choose_accumulator(const matmul_call *call, problem *p) {
-    const weft_type a = call->a->type, b = call->b->type, c = call->c->type;
-    if (is_integer(a) || is_integer(b) || is_integer(c)) {
-        p->accumulator = WEFT_S32;
-        return check_integer_types(call);
-    }
-    if (!call->may_be_complex && (is_complex(a) || is_complex(b) || is_complex(c)))
-        return fail(WEFT_UNSUPPORTED,
-                    "a is %s, b is %s and c is %s: only weft_gemm takes complex types",
-                    weft_type_name(a), weft_type_name(b), weft_type_name(c));
-    const bool wide = a == WEFT_F64 || b == WEFT_F64 || part_type(c) == WEFT_F64;
-    p->accumulator = wide ? WEFT_F64 : WEFT_F32;
-    return WEFT_OK;
 }
 
 weft_status check_input(const matmul_call *call, const problem *p, const char *name,
@@ -197,15 +184,20 @@ weft_status build_problem(matmul_call *call, problem *p) {
     const bool gated = has_gate(call->options);
     RETURN_IF_FAILED(check_packing(call, p, gated));
     RETURN_IF_FAILED(read_sizes(call, p, gated));
-    RETURN_IF_FAILED(check_output_shape(call, p, gated));
+    p->is_grouped = call->options->groups != NULL;
+    RETURN_IF_FAILED(p->is_grouped ? read_groups(call, p, gated)
+                                   : check_output_shape(call, p, gated));
 
-    const bool empty = call->c_range.begin == call->c_range.end;
+    const bool empty = call->c_range.begin == call->c_range.end ||
+                       (p->is_grouped && (p->m == 0 || call->b->shape[0] == 0));
     call->will_run &= !empty;
     read_operands(call, p);
     RETURN_IF_FAILED(choose_accumulator(call, p));
     RETURN_IF_FAILED(build_epilogue(call, p));
-    if (p->accumulator == WEFT_S32)
-        RETURN_IF_FAILED(check_device_takes(p->device, p->a.type));
+    p->scaling.kind = UNSCALED;
+    if (call->options->scaling)
+        RETURN_IF_FAILED(read_scaling(call, p));
+    RETURN_IF_FAILED(check_features(p));
     if (empty) {
         p->batch = (batch_shape){0};
         return WEFT_OK;
@@ -219,6 +211,6 @@ weft_status build_problem(matmul_call *call, problem *p) {
     }
     if (overlaps_itself(call->c))
         return fail(WEFT_INVALID, "c overlaps itself: its strides put two elements in one place");
-    fold_problem(p, call->batch_rank, call->c->shape);
+    fold_problem(p, call->batch_rank, p->is_grouped ? call->b->shape : call->c->shape);
     return WEFT_OK;
 }

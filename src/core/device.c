@@ -29,13 +29,19 @@ weft_device *device_or_cpu(const weft_device *device) {
     return &cpu;
 }
 
+weft_status check_device_has(const weft_device *device, feature wanted, const char *name) {
+    if (!(device->backend->features & wanted))
+        return fail(WEFT_UNSUPPORTED, "the device has no kernels for %s", name);
+    return WEFT_OK;
+}
+
 weft_status check_device_takes(const weft_device *device, weft_type type) {
     if (is_complex(type))
         return fail(WEFT_UNSUPPORTED, "%s is a complex type, which only weft_gemm takes",
                     weft_type_name(type));
-    if (is_integer(type) && !device->backend->has_integers)
-        return fail(WEFT_UNSUPPORTED, "the device has no kernels for %s or any other integer type",
-                    weft_type_name(type));
+    if (is_integer(type) || is_fp8(type))
+        return check_device_has(device, is_fp8(type) ? HAS_FP8 : HAS_INTEGERS,
+                                weft_type_name(type));
     return WEFT_OK;
 }
 

@@ -1,5 +1,6 @@
 /* The 2-D entry point, for callers with BLAS's arguments in hand. */
 #include "core/call.h"
+#include "core/device.h"
 #include "core/dispatch.h"
 #include "core/error.h"
 #include "core/settings.h"
@@ -31,9 +32,9 @@ static weft_status check_flags(uint32_t flags) {
 static weft_status add_own_properties(const weft_gemm_call *g, problem *p) {
     if (!is_complex(g->type) && !(g->flags & TRIANGLES))
         return WEFT_OK;
-    if (!p->device->backend->has_complex_and_triangles)
-        return fail(WEFT_UNSUPPORTED, "the device has no kernels for %s",
-                    is_complex(g->type) ? "complex types" : "a triangular output");
+    RETURN_IF_FAILED(
+        check_device_has(p->device, HAS_COMPLEX_AND_TRIANGLES,
+                         is_complex(g->type) ? "complex types" : "a triangular output"));
     p->triangle = g->flags & WEFT_GEMM_UPPER   ? UPPER_TRIANGLE
                   : g->flags & WEFT_GEMM_LOWER ? LOWER_TRIANGLE
                                                : NO_TRIANGLE;
@@ -53,8 +54,11 @@ __attribute__((noinline)) static weft_status gemm(const weft_gemm_call *given,
     RETURN_IF_FAILED(read_sized("call", given, &g, sizeof g));
     RETURN_IF_FAILED(read_sized("options", given_options, &options, sizeof options));
     RETURN_IF_FAILED(check_flags(g.flags));
-    if (options.op_count)
-        return fail(WEFT_INVALID, "options has ops, which only weft_matmul takes");
+    if (options.op_count || options.scaling || options.groups)
+        return fail(WEFT_INVALID, "options has %s, which only weft_matmul takes",
+                    options.op_count  ? "ops"
+                    : options.scaling ? "scaling"
+                                      : "groups");
 
     /* Of complex factors, the ops say only whether a and b are read. */
     const bool real = !is_complex(g.type), has_terms = g.alpha[0] != 0 || g.alpha[1] != 0;

@@ -34,17 +34,15 @@ static weft_status check_op(const char *name, const weft_op *op, bool gate_is_la
 
 static weft_status check_broadcast(const matmul_call *call, const char *name,
                                    const weft_tensor *tensor, bool gate_is_later) {
-    weft_tensor sums = *call->c;
+    const weft_tensor *c = call->c;
+    int64_t sums[WEFT_MAX_RANK] = {call->b->shape[0]}; /* the groups, unless c fills that place */
+    memcpy(sums + call->sums_rank - c->rank, c->shape, (size_t)c->rank * sizeof *sums);
     if (gate_is_later)
-        sums.shape[sums.rank - 1] *= 2;
-    bool fits = tensor->rank <= sums.rank;
-    for (int32_t axis = 0; fits && axis < tensor->rank; axis++)
-        fits = tensor->shape[axis] == 1 ||
-               tensor->shape[axis] == sums.shape[axis + sums.rank - tensor->rank];
-    if (!fits)
+        sums[call->sums_rank - 1] *= 2;
+    if (!broadcasts_to(tensor, call->sums_rank, sums))
         return fail(WEFT_INVALID, "%s is %s, which does not broadcast to the %s (%s)", name,
                     shape_of(tensor).text, gate_is_later ? "product before the gate" : "output",
-                    shape_of(&sums).text);
+                    format_shape(call->sums_rank, sums).text);
     return WEFT_OK;
 }
 
@@ -67,11 +65,12 @@ static weft_status read_op_tensor(const matmul_call *call, problem *p, const cha
     RETURN_IF_FAILED(check_tensor(name, tensor, &range));
     if (tensor->format)
         return fail(WEFT_INVALID, "%s is packed, which only b may be", name);
-    if (is_integer(tensor->type) || is_complex(tensor->type))
-        return fail(WEFT_INVALID, "%s is %s: an op's tensor has a real float type", name,
+    if (!is_wide_float(tensor->type))
+        return fail(WEFT_INVALID, "%s is %s: an op's tensor is f32, f64, f16 or bf16", name,
                     weft_type_name(tensor->type));
-    if (tensor->type == WEFT_F64 && p->accumulator == WEFT_S32)
-        return fail(WEFT_INVALID, "%s is f64, but the ops on integer sums work in f32", name);
+    if (tensor->type == WEFT_F64 && has_narrow_inputs(p))
+        return fail(WEFT_INVALID,
+                    "%s is f64, but the ops on 8-bit and quantised inputs work in f32", name);
     RETURN_IF_FAILED(check_broadcast(call, name, tensor, gate_is_later));
     read_output_shaped(call, tensor, result);
     if (tensor->type == WEFT_F64)

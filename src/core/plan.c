@@ -8,11 +8,18 @@
 
 #include <stdlib.h>
 
+/* The tensors of the options' scaling and groups. */
+enum { SIDE_TENSORS = 7 };
+
 struct weft_plan {
     weft_tensor a, b, c;
     weft_options options;
     weft_op ops[WEFT_MAX_OPS];
     weft_tensor op_tensors[WEFT_MAX_OPS];
+    weft_scaling scaling;
+    weft_groups groups;
+    weft_tensor side_tensors[SIDE_TENSORS];
+    quantization quantization; /* of b, whose format may be freed before the plan is */
     problem largest;
     offer chosen;
     size_t workspace_size;
@@ -24,12 +31,36 @@ static bool op_has_tensor(const weft_op *op) {
     return step_has_tensor(op->kind) && op->kind != WEFT_OP_ADD_OUTPUT;
 }
 
+/* Brings both structs up to today's size, and lists the places of their tensors. */
+static weft_status list_sides(const weft_options *options, weft_scaling *scaling,
+                              weft_groups *groups, const weft_tensor **places[SIDE_TENSORS]) {
+    const weft_tensor **const all[SIDE_TENSORS] = {
+        &scaling->a_zero_points,  &scaling->b_zero_points, &scaling->a_block_scales,
+        &scaling->b_block_scales, &groups->sizes,          &groups->a_rows,
+        &groups->c_rows};
+    memcpy(places, all, sizeof all);
+    RETURN_IF_FAILED(read_sized("scaling", options->scaling, scaling, sizeof *scaling));
+    return read_sized("groups", options->groups, groups, sizeof *groups);
+}
+
+static void keep_sides(weft_plan *plan) {
+    const weft_tensor **places[SIDE_TENSORS];
+    list_sides(&plan->options, &plan->scaling, &plan->groups, places);
+    for (int32_t i = 0; i < SIDE_TENSORS; i++) {
+        plan->side_tensors[i] = *places[i] ? **places[i] : (weft_tensor){0};
+        *places[i] = *places[i] ? &plan->side_tensors[i] : NULL;
+    }
+    plan->options.scaling = plan->options.scaling ? &plan->scaling : NULL;
+    plan->options.groups = plan->options.groups ? &plan->groups : NULL;
+}
+
 static void keep_copies(weft_plan *plan, const matmul_call *call) {
     plan->a = *call->a;
     plan->b = *call->b;
     plan->c = *call->c;
     plan->options = *call->options;
     plan->options.ops = plan->ops;
+    plan->quantization = call->b->format ? call->b->format->quantization : (quantization){0};
     for (int32_t i = 0; i < plan->options.op_count; i++) {
         plan->ops[i] = call->options->ops[i];
         if (op_has_tensor(&plan->ops[i])) {
@@ -37,6 +68,7 @@ static void keep_copies(weft_plan *plan, const matmul_call *call) {
             plan->ops[i].tensor = &plan->op_tensors[i];
         }
     }
+    keep_sides(plan);
     if (plan->options.kernel)
         plan->options.kernel =
             memcpy(plan->kernel, plan->options.kernel, strlen(plan->options.kernel) + 1);
@@ -128,6 +160,35 @@ static weft_status check_same_ops(const weft_plan *plan, const weft_op *ops) {
     return WEFT_OK;
 }
 
+static weft_status check_same_sides(const weft_plan *plan, const weft_options *options) {
+    static const char *const names[SIDE_TENSORS] = {
+        "scaling.a_zero_points",  "scaling.b_zero_points", "scaling.a_block_scales",
+        "scaling.b_block_scales", "groups.sizes",          "groups.a_rows",
+        "groups.c_rows"};
+    weft_scaling scaling;
+    weft_groups groups;
+    const weft_tensor **places[SIDE_TENSORS];
+    RETURN_IF_FAILED(list_sides(options, &scaling, &groups, places));
+    for (int32_t i = 0; i < SIDE_TENSORS; i++) {
+        const weft_tensor *given = *places[i], *planned = &plan->side_tensors[i];
+        if (!given != !planned->type)
+            return fail(WEFT_INVALID, "%s is %s, unlike the plan's", names[i],
+                        given ? "set" : "a null pointer");
+        if (given)
+            RETURN_IF_FAILED(check_fits(names[i], given, planned));
+    }
+    return WEFT_OK;
+}
+
+static weft_status check_same_quantization(const weft_plan *plan, const weft_format *format) {
+    const quantization *q = &format->quantization, *planned = &plan->quantization;
+    if (q->scheme != planned->scheme || q->bits != planned->bits || q->group != planned->group ||
+        q->scale_type != planned->scale_type || q->reordered != planned->reordered ||
+        q->depth > planned->depth)
+        return fail(WEFT_INVALID, "b is not quantised in the way that the plan's was");
+    return WEFT_OK;
+}
+
 static bool same_strides(const operand *x, const operand *y) {
     return x->row_stride == y->row_stride && x->column_stride == y->column_stride &&
            memcmp(x->batch_stride, y->batch_stride, sizeof x->batch_stride) == 0;
@@ -139,7 +200,13 @@ static bool same_geometry(const problem *p, const problem *q) {
                 memcmp(p->batch.size, q->batch.size, sizeof p->batch.size) == 0 &&
                 same_strides(&p->a, &q->a) && same_strides(&p->b, &q->b) &&
                 same_strides(&p->c, &q->c) && (p->alpha == 1) == (q->alpha == 1) &&
-                (p->beta == 0) == (q->beta == 0) && p->step_count == q->step_count;
+                (p->beta == 0) == (q->beta == 0) && p->step_count == q->step_count &&
+                p->scaling.kind == q->scaling.kind;
+    if (same && p->scaling.kind != UNSCALED)
+        same = same_strides(&p->scaling.a, &q->scaling.a) &&
+               same_strides(&p->scaling.b, &q->scaling.b);
+    if (same && p->is_grouped)
+        same = p->groups.a_height == q->groups.a_height && p->groups.c_height == q->groups.c_height;
     for (int32_t i = 0; same && i < p->step_count; i++)
         same = p->steps[i].kind == q->steps[i].kind &&
                same_strides(&p->steps[i].tensor, &q->steps[i].tensor);
@@ -161,6 +228,10 @@ __attribute__((noinline)) static weft_status run_plan(const weft_plan *plan, con
     }
     if (run.stream)
         options.stream = run.stream;
+    if (run.scaling)
+        options.scaling = run.scaling;
+    if (run.groups)
+        options.groups = run.groups;
     options.workspace = run.workspace;
     options.workspace_size = run.workspace_size;
 
@@ -170,7 +241,12 @@ __attribute__((noinline)) static weft_status run_plan(const weft_plan *plan, con
     RETURN_IF_FAILED(check_fits("a", a, &plan->a));
     RETURN_IF_FAILED(check_fits("b", b, &plan->b));
     RETURN_IF_FAILED(check_fits("c", c, &plan->c));
-    if (p.batch.count > 0 && same_geometry(&p, &plan->largest))
+    if (b->format)
+        RETURN_IF_FAILED(check_same_quantization(plan, b->format));
+    if (run.scaling || run.groups)
+        RETURN_IF_FAILED(check_same_sides(plan, &options));
+    if (p.batch.count > 0 && same_geometry(&p, &plan->largest) &&
+        (!b->format || b->format->quantization.depth == plan->quantization.depth))
         return run_kernel(&p, options.kernel, &plan->chosen);
     return choose_and_run(&p, options.kernel);
 }
@@ -182,8 +258,8 @@ static bool fits_shortcut(const weft_plan *plan, const weft_tensor *a, const wef
 
 weft_status weft_plan_run(const weft_plan *plan, const weft_tensor *a, const weft_tensor *b,
                           const weft_tensor *c, const weft_run *run) {
-    if ((!run || run->size == sizeof *run) && fits_shortcut(plan, a, c) &&
-        tensor_shortcut(a, b, c, &plan->options))
+    if ((!run || (run->size == sizeof *run && !run->scaling && !run->groups)) &&
+        fits_shortcut(plan, a, c) && tensor_shortcut(a, b, c, &plan->options))
         return WEFT_OK;
     return result_of("plan_run", run_plan(plan, a, b, c, run));
 }

@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <weft/weft.h>
 
-enum { MAX_BATCH_RANK = WEFT_MAX_RANK - 2, NO_GATE = -1 };
+enum { MAX_BATCH_RANK = WEFT_MAX_RANK - 2, NO_GATE = -1, LAST_PRECISION = WEFT_PRECISION_FAST_FP8 };
 
 /* The published order of `reproducible`: K is cut into runs of this length, each run is summed by
  * FMA from zero, and the runs are added in order. */
@@ -50,6 +50,28 @@ typedef struct complex_parts {
     bool conjugate_a, conjugate_b;
 } complex_parts;
 
+/* Both sides of a block of fp8 weights that shares a scale, and the depth of a block of a. */
+enum { SCALE_BLOCK = 128 };
+
+typedef enum scaling_kind { UNSCALED, ZERO_POINTS, BLOCK_SCALES } scaling_kind;
+
+/* Indexed like the input that each belongs to, so a's follows a gather. Zero points have the stride
+ * 0 along K, and the type 0 where an input has none. Block scales count K and N in blocks.
+ * Like the inputs, they must not be read if k is 0. */
+typedef struct input_scaling {
+    scaling_kind kind;
+    operand a, b; /* set only if there is a kind */
+} input_scaling;
+
+/* In a grouped problem, m counts the rows of all groups and the batch index is the group: a and c
+ * have no batch stride. The steps' tensors are indexed by group and by c's row. */
+typedef struct row_groups {
+    const int32_t *sizes;           /* batch.count of them */
+    const int32_t *a_rows, *c_rows; /* m of them, each set only if the flag below is */
+    bool gathers, scatters;         /* for bids, which may not look at addresses */
+    int64_t a_height, c_height;     /* a row is skipped unless its indices lie below these */
+} row_groups;
+
 static inline cpu_threading threading_of(const weft_options *options) {
     const cpu_threading threading = {options->threads, options->parallel_for, options->pool};
     return threading;
@@ -69,6 +91,10 @@ typedef struct problem {
     double alpha, beta;
     int32_t step_count;
     int32_t gate; /* the gate's index among the steps, or NO_GATE */
+
+    input_scaling scaling;
+    bool is_grouped;
+    row_groups groups; /* set only if it is */
 
     /* Only in a single product of one type, with no steps. */
     triangle triangle;

@@ -4,8 +4,7 @@
 #ifndef WEFT_CORE_SHORTCUT_H
 #define WEFT_CORE_SHORTCUT_H
 
-#include <stdbool.h>
-#include <weft/weft.h>
+#include "core/problem.h"
 
 /* The CPU back end's: does the product and returns true, or touches nothing. It ignores `size`,
  * `flags` and imaginary parts, and takes only threading and `reproducible` from `options`, which
@@ -13,9 +12,10 @@
 bool cpu_shortcut(const weft_gemm_call *product, const weft_options *options);
 
 static inline bool options_allow_shortcut(const weft_options *options) {
-    return !options || (options->size == sizeof *options && !options->device && !options->kernel &&
-                        !(options->op_count | options->reserved) && options->threads >= 0 &&
-                        (unsigned)options->precision <= WEFT_PRECISION_SPLIT);
+    return !options ||
+           (options->size == sizeof *options && !options->device && !options->kernel &&
+            !options->scaling && !options->groups && !(options->op_count | options->reserved) &&
+            options->threads >= 0 && (unsigned)options->precision <= LAST_PRECISION);
 }
 
 static inline bool is_plain_matrix(const weft_tensor *x, weft_type type) {

@@ -12,9 +12,9 @@ static const int64_t LARGEST_OFFSET = (int64_t)1 << 60;
 
 const char *weft_type_name(weft_type type) {
     static const char *const names[] = {
-        [WEFT_F32] = "f32",   [WEFT_F64] = "f64", [WEFT_F16] = "f16",
-        [WEFT_BF16] = "bf16", [WEFT_S8] = "s8",   [WEFT_U8] = "u8",
-        [WEFT_S32] = "s32",   [WEFT_C64] = "c64", [WEFT_C128] = "c128"};
+        [WEFT_F32] = "f32",   [WEFT_F64] = "f64",   [WEFT_F16] = "f16",  [WEFT_BF16] = "bf16",
+        [WEFT_S8] = "s8",     [WEFT_U8] = "u8",     [WEFT_S32] = "s32",  [WEFT_C64] = "c64",
+        [WEFT_C128] = "c128", [WEFT_E4M3] = "e4m3", [WEFT_E5M2] = "e5m2"};
     return type_size(type) ? names[type] : NULL;
 }
 
@@ -29,6 +29,13 @@ shape_text format_shape(int32_t rank, const int64_t *shape) {
         length += (size_t)snprintf(result.text + length, sizeof result.text - length,
                                    axis ? "x%" PRId64 : "%" PRId64, shape[axis]);
     return result;
+}
+
+bool broadcasts_to(const weft_tensor *tensor, int32_t rank, const int64_t *shape) {
+    bool fits = tensor->rank <= rank;
+    for (int32_t axis = 0; fits && axis < tensor->rank; axis++)
+        fits = tensor->shape[axis] == 1 || tensor->shape[axis] == shape[axis + rank - tensor->rank];
+    return fits;
 }
 
 weft_tensor packed_storage(const weft_tensor *packed) {

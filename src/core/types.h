@@ -21,6 +21,8 @@ static inline int64_t type_size(weft_type type) {
         return 2;
     case WEFT_S8:
     case WEFT_U8:
+    case WEFT_E4M3:
+    case WEFT_E5M2:
         return 1;
     }
     return 0;
@@ -28,6 +30,15 @@ static inline int64_t type_size(weft_type type) {
 
 static inline bool is_integer(weft_type type) {
     return type >= WEFT_S8 && type <= WEFT_S32;
+}
+
+/* f32, f64, f16 or bf16: the types that every device mixes freely. */
+static inline bool is_wide_float(weft_type type) {
+    return type >= WEFT_F32 && type <= WEFT_BF16;
+}
+
+static inline bool is_fp8(weft_type type) {
+    return type == WEFT_E4M3 || type == WEFT_E5M2;
 }
 
 static inline bool is_complex(weft_type type) {

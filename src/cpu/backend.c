@@ -16,6 +16,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 typedef struct cpu_kernel {
     kernel entry;
@@ -109,8 +110,12 @@ int32_t weft_default_threads(void) {
 
 static weft_status allocate(weft_device *device, size_t bytes, void **memory) {
     (void)device;
-    if (posix_memalign(memory, 256, bytes) != 0)
+    const bool huge =
+        bytes >= HUGE_PAGE; /* packing then faults less, and products miss the TLB less */
+    if (posix_memalign(memory, huge ? HUGE_PAGE : 256, bytes) != 0)
         return fail(WEFT_NO_MEMORY, "there is no memory for %zu bytes", bytes);
+    if (huge)
+        madvise(*memory, bytes / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
     return WEFT_OK;
 }
 
@@ -133,6 +138,7 @@ static weft_status synchronize(weft_device *device, void *stream) {
 
 const backend cpu_backend = {
     .interface = BACKEND_INTERFACE,
+    .features = HAS_COMPLEX_AND_TRIANGLES,
     .has_addresses = true,
     .open = open_cpu,
     .alloc = allocate,
@@ -143,8 +149,9 @@ const backend cpu_backend = {
     .workspace_bound = scratch_bound,
     .choose_format = choose_weight_format,
     .pack = pack_weights,
+    .packed_offset = weight_offset,
     .measure_peak = measure_cpu_peak,
     .measure_bandwidth = measure_cpu_bandwidth,
-    .has_complex_and_triangles = true,
+
     .settle = settle,
 };

@@ -1,7 +1,7 @@
 #include "cpu/copy.h"
 
 #include "core/arithmetic.h"
-#include "cpu/half.h"
+#include "core/half.h"
 
 #define INLINE static inline __attribute__((always_inline))
 

@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { MAX_THREADS = 512, LARGEST_L2 = 4 * 1024 * 1024 };
+enum { MAX_THREADS = 512, LARGEST_L2 = 4 * 1024 * 1024, HUGE_PAGE = 2 * 1024 * 1024 };
 
 typedef struct machine {
     int64_t l1, l2;         /* bytes of data cache that one core has to itself */

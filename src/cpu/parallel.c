@@ -1,5 +1,6 @@
 #include "cpu/parallel.h"
 
+#include "core/backend.h"
 #include "cpu/lookahead.h"
 #include "cpu/pool.h"
 
@@ -80,6 +81,11 @@ void run_tasks(const cpu_threading *threading, int32_t seats, int64_t count, tas
     const int unseen = queue.flags & ~fetestexcept(FE_ALL_EXCEPT);
     if (unseen)
         feraiseexcept(unseen);
+}
+
+void run_host_tasks(const cpu_threading *threading, int64_t count, task_function *run,
+                    void *argument) {
+    run_tasks(threading, thread_limit(threading), count, run, argument);
 }
 
 void run_brief_tasks(const cpu_threading *threading, int64_t count, task_function *run,

@@ -2,6 +2,7 @@
 
 #include "core/arithmetic.h"
 #include "cpu/lookahead.h"
+#include "cpu/machine.h"
 
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -13,7 +14,7 @@ typedef struct buffer {
     _Alignas(CACHE_LINE) char memory[];
 } buffer;
 
-enum { KEPT_BUFFERS = 16, SMALL_STEP = 32 * 1024, HUGE_PAGE = 2 * 1024 * 1024 };
+enum { KEPT_BUFFERS = 16, SMALL_STEP = 32 * 1024 };
 
 static _Atomic(buffer *) kept[KEPT_BUFFERS];
 

@@ -11,15 +11,17 @@ static const engine *engine_for(weft_type type) {
     return best_engine(type == WEFT_F64 ? WEFT_F64 : WEFT_F32);
 }
 
-static int64_t half_columns(const weft_format *format) {
-    return format->gated ? format->n / 2 : format->n;
-}
-
 void choose_weight_format(weft_format *format) {
     const int64_t panel = engine_for(format->type)->panel;
     format->layout[LAYOUT_PANEL] = panel;
     format->layout[LAYOUT_HALF_ELEMENTS] = round_up(half_columns(format), panel) * format->k;
     format->matrix_elements = format->layout[LAYOUT_HALF_ELEMENTS] * (format->gated ? 2 : 1);
+}
+
+int64_t weight_offset(const weft_format *format, int64_t k, int64_t column) {
+    const int64_t panel = weight_panel(format), within = column % half_columns(format);
+    return column / half_columns(format) * format->layout[LAYOUT_HALF_ELEMENTS] +
+           within / panel * weight_panel_stride(format) + k * panel + within % panel;
 }
 
 static int64_t task_columns(const weft_format *format) {

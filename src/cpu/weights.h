@@ -11,6 +11,7 @@ enum { LAYOUT_PANEL, LAYOUT_HALF_ELEMENTS };
 
 void choose_weight_format(weft_format *format);
 weft_status pack_weights(const pack_job *job);
+int64_t weight_offset(const weft_format *format, int64_t k, int64_t column);
 
 static inline int64_t weight_panel(const weft_format *format) {
     return format->layout[LAYOUT_PANEL];

@@ -71,6 +71,7 @@ WEFT_API const backend weft_backend = {
     .workspace_bound = workspace_bound,
     .choose_format = choose_packed_format,
     .pack = pack_weights,
+    .packed_offset = packed_offset,
     .measure_peak = measure_peak,
     .measure_bandwidth = measure_bandwidth,
 };

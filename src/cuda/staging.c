@@ -202,6 +202,10 @@ void choose_packed_format(weft_format *format) {
     format->matrix_elements = format->n * format->layout[PACKED_PITCH];
 }
 
+int64_t packed_offset(const weft_format *format, int64_t k, int64_t column) {
+    return column * format->layout[PACKED_PITCH] + k;
+}
+
 weft_status pack_weights(const pack_job *job) {
     const weft_format *format = job->format;
     const int64_t size = type_size(format->type), pitch = format->layout[PACKED_PITCH];

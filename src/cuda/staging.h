@@ -34,6 +34,7 @@ int64_t plane_stride(const product *x, const input *in);
 int64_t common_batch_stride(const batch_shape *batch, const int64_t *batch_stride, int64_t *extent);
 
 void choose_packed_format(weft_format *format);
+int64_t packed_offset(const weft_format *format, int64_t k, int64_t column);
 weft_status pack_weights(const pack_job *job);
 
 #endif

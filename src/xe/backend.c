@@ -40,7 +40,7 @@ static weft_status adopt_queue(weft_device *device, void *stream) {
 WEFT_API const backend weft_backend = {
     .interface = BACKEND_INTERFACE,
     .has_addresses = false,
-    .has_integers = true,
+    .features = HAS_INTEGERS,
     .open = open_by_index,
     .adopt = adopt_queue,
     .close = destroy_device,
@@ -52,6 +52,7 @@ WEFT_API const backend weft_backend = {
     .workspace_bound = workspace_bound,
     .choose_format = choose_format,
     .pack = pack_weights,
+    .packed_offset = packed_offset,
     .measure_peak = measure_peak,
     .measure_bandwidth = measure_bandwidth,
 };

@@ -159,6 +159,11 @@ void choose_format(weft_format *format) {
     format->matrix_elements = format->k * packed_pitch(format);
 }
 
+int64_t packed_offset(const weft_format *format, int64_t k, int64_t column) {
+    const int64_t half = half_columns(format);
+    return k * packed_pitch(format) + column / half * packed_half(format) + column % half;
+}
+
 static weft_status pack_halves(const submission *work, const pack_job *job) {
     static const char *const names[] = {"b", "second_half"};
     const weft_format *format = job->format;

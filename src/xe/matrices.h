@@ -43,6 +43,7 @@ weft_status repitch(const submission *work, matrices *x, const batch_shape *batc
                     int64_t offset);
 
 void choose_format(weft_format *format);
+int64_t packed_offset(const weft_format *format, int64_t k, int64_t column);
 weft_status pack_weights(const pack_job *job);
 
 #endif

@@ -20,7 +20,7 @@ TEST(other_integer_mixes_are_invalid) {
     CHECK_ERROR(multiply(WEFT_F32, WEFT_S8, WEFT_F32, NULL), WEFT_INVALID, "a is f32", "by s8");
     CHECK_ERROR(multiply(WEFT_S32, WEFT_S8, WEFT_S32, NULL), WEFT_INVALID, "a is s32", "by s8");
     CHECK_ERROR(multiply(WEFT_F32, WEFT_F32, WEFT_S32, NULL), WEFT_INVALID, "c is s32", "by s8");
-    CHECK_ERROR(multiply(WEFT_S8, WEFT_S8, WEFT_S8, NULL), WEFT_INVALID, "c is s8", "into s32");
+    CHECK_ERROR(multiply(WEFT_S8, WEFT_S8, WEFT_E4M3, NULL), WEFT_INVALID, "c is e4m3", "into s32");
     CHECK_ERROR(multiply(WEFT_S8, WEFT_S8, WEFT_F64, NULL), WEFT_INVALID, "c is f64", "into s32");
 
     const weft_op relu = weft_relu();

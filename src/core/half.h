@@ -1,7 +1,7 @@
 /* f16 and bf16, converted in integer arithmetic: exactly when widening, and to the nearest even
  * when narrowing, whatever the floating-point mode. */
-#ifndef WEFT_CPU_HALF_H
-#define WEFT_CPU_HALF_H
+#ifndef WEFT_CORE_HALF_H
+#define WEFT_CORE_HALF_H
 
 #include <stdint.h>
 #include <string.h>
