@@ -286,6 +286,10 @@ typedef struct weft_groups {
 typedef void weft_parallel_for(void *pool, int32_t count, void (*task)(void *, int32_t),
                                void *argument);
 
+/* The host's allocator: returns device memory at any alignment that stays valid for the work that
+ * the call queues on its stream, or NULL. weft asks at most once a call, and never frees it. */
+typedef void *weft_borrow(void *lender, size_t bytes);
+
 typedef struct weft_options {
     size_t size;
     const weft_op *ops;
@@ -308,6 +312,8 @@ typedef struct weft_options {
     int32_t reserved; /* zero */
     const weft_scaling *scaling;
     const weft_groups *groups;
+    weft_borrow *borrow; /* if a CUDA call needs a workspace and has none; NULL: weft's pool */
+    void *lender;        /* handed to borrow */
 } weft_options;
 
 /* c = ops(a @ b), with the shapes and broadcasting of numpy.matmul. `options` may be NULL. c may

@@ -25,6 +25,8 @@ static weft_status read_options(const weft_options *options, problem *p) {
     p->stream = options->stream;
     p->workspace = options->workspace;
     p->workspace_size = options->workspace_size;
+    p->borrow = options->borrow;
+    p->lender = options->lender;
     return WEFT_OK;
 }
 

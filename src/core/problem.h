@@ -110,6 +110,8 @@ typedef struct problem {
     void *stream;
     void *workspace; /* NULL, or at least the bytes that the chosen kernel asked for */
     size_t workspace_size;
+    weft_borrow *borrow;
+    void *lender;
 
     epilogue_step steps[WEFT_MAX_OPS];
 } problem;

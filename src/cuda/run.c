@@ -133,15 +133,24 @@ static weft_status run_in(product *x, const schedule *s, char *workspace) {
     return status;
 }
 
+static char *aligned(void *memory) {
+    return (char *)memory + -(uintptr_t)memory % WORKSPACE_ALIGNMENT;
+}
+
 static weft_status run_with_scratch(product *x, const schedule *s) {
     const problem *p = x->problem;
     if (p->workspace)
-        return run_in(x, s, (char *)p->workspace + -(uintptr_t)p->workspace % WORKSPACE_ALIGNMENT);
+        return run_in(x, s, aligned(p->workspace));
     const int64_t bytes = partial_bytes(x, s->splits) +
                           (must_copy(x, &x->a) ? copy_bytes(x, &x->a) : 0) +
                           (must_copy(x, &x->b) ? copy_bytes(x, &x->b) : 0);
     if (bytes == 0)
         return run_in(x, s, NULL);
+    if (p->borrow) {
+        void *lent = p->borrow(p->lender, (size_t)bytes + WORKSPACE_ALIGNMENT - 1);
+        return lent ? run_in(x, s, aligned(lent))
+                    : p->device->fail(WEFT_NO_MEMORY, "options.borrow gave no workspace");
+    }
     void *scratch = NULL;
     weft_status status = check_cuda(
         x->gpu, cudaMallocFromPoolAsync(&scratch, (size_t)bytes, x->gpu->pool, p->stream),
