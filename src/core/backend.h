@@ -132,8 +132,8 @@ struct backend {
     /* For weights that are not quantised: the whole job, and then where one element lies. */
     weft_status (*pack)(const pack_job *job);
     int64_t (*packed_offset)(const weft_format *format, int64_t k, int64_t column);
-    /* For those that are: these move one block, on the host, into and out of a matrix or a copy of
-     * it that starts as zeros. Blocks are put from several threads at once. */
+    /* For those that are: these move one block, on the host, into and out of a matrix. A GPU's is a
+     * copy, which starts as zeros. Blocks are put from several threads at once. */
     void (*put_codes)(const weft_format *format, const code_block *block, void *matrix);
     void (*get_codes)(const weft_format *format, code_block *block, const void *matrix);
 

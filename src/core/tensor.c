@@ -31,6 +31,11 @@ shape_text format_shape(int32_t rank, const int64_t *shape) {
     return result;
 }
 
+bool are_alike(const weft_tensor *x, const weft_tensor *y) {
+    return x->type == y->type && x->rank == y->rank &&
+           memcmp(x->shape, y->shape, (size_t)x->rank * sizeof *x->shape) == 0;
+}
+
 bool broadcasts_to(const weft_tensor *tensor, int32_t rank, const int64_t *shape) {
     bool fits = tensor->rank <= rank;
     for (int32_t axis = 0; fits && axis < tensor->rank; axis++)

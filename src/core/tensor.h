@@ -20,6 +20,9 @@ static inline int64_t axis_stride(const weft_tensor *tensor, int32_t axis) {
     return axis >= 0 && tensor->shape[axis] > 1 ? tensor->stride[axis] : 0;
 }
 
+/* Whether they have one type and shape. */
+bool are_alike(const weft_tensor *x, const weft_tensor *y);
+
 /* Whether each axis, counted from the right, is 1 or has the shape's size. */
 bool broadcasts_to(const weft_tensor *tensor, int32_t rank, const int64_t *shape);
 

@@ -2,8 +2,8 @@
 #ifndef WEFT_CPU_COPY_H
 #define WEFT_CPU_COPY_H
 
+#include "core/view.h"
 #include "cpu/engine.h"
-#include "cpu/view.h"
 
 void copy_block(const engine *e, view to, view from, int64_t rows, int64_t columns);
 

@@ -2,8 +2,8 @@
 #ifndef WEFT_CPU_EPILOGUE_H
 #define WEFT_CPU_EPILOGUE_H
 
+#include "core/view.h"
 #include "cpu/engine.h"
-#include "cpu/view.h"
 
 /* A block of one matrix of the output. */
 typedef struct region {

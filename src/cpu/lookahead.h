@@ -3,7 +3,7 @@
 #ifndef WEFT_CPU_LOOKAHEAD_H
 #define WEFT_CPU_LOOKAHEAD_H
 
-#include "cpu/view.h"
+#include "core/view.h"
 
 enum { CACHE_LINE = 64 };
 enum { NEXT_STRIP, NEXT_BLOCK, LOOKAHEAD_STREAMS };

@@ -11,8 +11,8 @@
 #define WEFT_CPU_SCHEDULE_H
 
 #include "core/backend.h"
+#include "core/view.h"
 #include "cpu/engine.h"
-#include "cpu/view.h"
 
 /* Fetched any earlier, the next right block would leave L2 again before its turn. */
 enum { ROWS_BEFORE_NEXT_BLOCK = 192 };

@@ -3,8 +3,8 @@
 #include "core/arithmetic.h"
 #include "core/settings.h"
 #include "core/shortcut.h"
+#include "core/view.h"
 #include "cpu/parallel.h"
-#include "cpu/view.h"
 
 #include <stdatomic.h>
 

@@ -5,7 +5,7 @@
 #define WEFT_CPU_WEIGHTS_H
 
 #include "core/backend.h"
-#include "cpu/view.h"
+#include "core/view.h"
 
 enum { LAYOUT_PANEL, LAYOUT_HALF_ELEMENTS };
 

@@ -14,8 +14,8 @@
 #define WEFT_CPU_NARROW_KERNEL_H
 
 #include "core/backend.h"
+#include "core/view.h"
 #include "cpu/engine.h"
-#include "cpu/view.h"
 
 /* So that one thread's scratch memory has a bound. */
 enum { MOST_STAGED_BYTES = 256 * 1024, MOST_STRIP_ROWS = 64, MOST_COLUMN_STEP = 256 };

@@ -1,6 +1,6 @@
 /* A strided matrix in host memory, without its size. */
-#ifndef WEFT_CPU_VIEW_H
-#define WEFT_CPU_VIEW_H
+#ifndef WEFT_CORE_VIEW_H
+#define WEFT_CORE_VIEW_H
 
 #include "core/problem.h"
 #include "core/types.h"

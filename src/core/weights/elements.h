@@ -1,0 +1,37 @@
+/* Small reads that the block readers share. */
+#ifndef WEFT_CORE_WEIGHTS_ELEMENTS_H
+#define WEFT_CORE_WEIGHTS_ELEMENTS_H
+
+#include "core/codes.h"
+#include "core/view.h"
+
+/* The first element of an s8, u8 or s32 view. */
+static inline int32_t integer_at(view v) {
+    return v.type == WEFT_S32  ? *(const int32_t *)v.data
+           : v.type == WEFT_U8 ? *(const uint8_t *)v.data
+                               : *(const int8_t *)v.data;
+}
+
+/* The start of the first row of a view of any wide float. */
+static inline void load_floats(view v, int64_t count, float *to, int64_t to_stride) {
+    const int64_t stride = v.column_stride;
+    for (int64_t i = 0; v.type == WEFT_F32 && i < count; i++)
+        to[i * to_stride] = ((const float *)v.data)[i * stride];
+    for (int64_t i = 0; v.type == WEFT_F64 && i < count; i++)
+        to[i * to_stride] = (float)((const double *)v.data)[i * stride];
+    for (int64_t i = 0; v.type == WEFT_F16 && i < count; i++)
+        to[i * to_stride] = widen_f16(((const uint16_t *)v.data)[i * stride]);
+    for (int64_t i = 0; v.type == WEFT_BF16 && i < count; i++)
+        to[i * to_stride] = widen_bf16(((const uint16_t *)v.data)[i * stride]);
+}
+
+/* For a slice that continues the group of the one before it, which for the first slice is the last
+ * of the block before. */
+static inline void repeat_factors(code_block *block, int32_t slice) {
+    const int32_t previous = (slice + CODE_SLICES - 1) % CODE_SLICES;
+    memcpy(block->scale[slice], block->scale[previous], sizeof *block->scale);
+    memcpy(block->step[slice], block->step[previous], sizeof *block->step);
+    memcpy(block->zero[slice], block->zero[previous], sizeof *block->zero);
+}
+
+#endif
