@@ -47,12 +47,13 @@ static weft_status choose_quantization(const weft_tensor *b, packing *job) {
         return fail(WEFT_INVALID, "options.group is %" PRId64 ", but %s has groups of %s",
                     options->group, traits->name, traits->group ? "32" : "16 or more");
 
-    /* bf16 has f32's range, and its coarseness costs nothing: codes are made for the rounded scale.
-     */
+    /* Scales are 16-bit floats with the range of b, and likely a's type, which GPUs decode fastest.
+     * Their coarseness costs nothing, since the codes are made for the rounded scale. */
+    const weft_type scale_type = b->type == WEFT_F16 ? WEFT_F16 : WEFT_BF16;
     quantization *q = &job->format.quantization;
     *q = (quantization){.scheme = options->zero_points ? ZERO_POINT : traits->scheme,
                         .bits = traits->bits,
-                        .scale_type = traits->scheme == E2M1 ? WEFT_F32 : WEFT_BF16};
+                        .scale_type = traits->scheme == E2M1 ? WEFT_F32 : scale_type};
     arrange_groups(q, b->shape[b->rank - 2], options->group, true);
     q->group = traits->group ? traits->group : q->group;
     job->format.type = WEFT_F32;

@@ -55,15 +55,19 @@ static bool find_ranges(const code_strip *strip, int64_t first_row, float *low, 
     return !is_not_finite;
 }
 
-static float round_up_to_bf16(float magnitude) {
-    return float_from_bits((bits_of(magnitude) + 0xFFFF) & 0xFFFF0000);
+static float round_scale_up(weft_type type, float scale) {
+    const float size = fabsf(scale);
+    if (type == WEFT_BF16)
+        return float_from_bits((bits_of(size) + 0xFFFF) & 0xFFFF0000);
+    const uint16_t nearest = narrow_to_f16(size);
+    return widen_f16(nearest + (widen_f16(nearest) < size));
 }
 
 /* There is one more code below the middle than above it, so the scale's sign gives that one to the
  * side that reaches further. */
-static float centred_scale(float low, float high, float middle) {
+static float centred_scale(weft_type type, float low, float high, float middle) {
     const float further = fmaxf(-low, high), nearer = fminf(-low, high);
-    const float size = round_up_to_bf16(fabsf(fmaxf(further / middle, nearer / (middle - 0.5F))));
+    const float size = round_scale_up(type, fmaxf(further / middle, nearer / (middle - 0.5F)));
     return high > -low ? -size : size;
 }
 
@@ -71,6 +75,7 @@ static bool choose_factors(const code_strip *strip, int64_t row, code_block *blo
     float low[CODE_WIDTH] = {0}, high[CODE_WIDTH] = {0};
     if (!find_ranges(strip, row, low, high))
         return false;
+    const weft_type type = strip->q->scale_type;
     const float levels = (float)(1 << strip->q->bits);
     for (int32_t column = 0; column < strip->columns; column++) {
         float *scale = &block->scale[slice][column];
@@ -79,10 +84,9 @@ static bool choose_factors(const code_strip *strip, int64_t row, code_block *blo
             block->step[slice][column] =
                 (uint8_t)max_i64((int64_t)exponent - LARGEST_E2M1_EXPONENT, 0);
         } else if (strip->q->scheme == CENTRED) {
-            *scale = centred_scale(low[column], high[column], levels / 2);
+            *scale = centred_scale(type, low[column], high[column], levels / 2);
         } else {
-            *scale =
-                round_up_to_bf16(fabsf(high[column] / (levels - 1) - low[column] / (levels - 1)));
+            *scale = round_scale_up(type, high[column] / (levels - 1) - low[column] / (levels - 1));
             block->zero[slice][column] = *scale > 0 ? (uint8_t)(0.5F - low[column] / *scale) : 0;
         }
     }
