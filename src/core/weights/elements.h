@@ -25,6 +25,15 @@ static inline void load_floats(view v, int64_t count, float *to, int64_t to_stri
         to[i * to_stride] = widen_bf16(((const uint16_t *)v.data)[i * stride]);
 }
 
+/* A strip has more streams, or longer steps, than a CPU's own prefetchers follow. */
+static inline void prefetch_bytes(const char *first, int64_t count) {
+    enum { LINE = 64 };
+    for (int64_t byte = 0; byte < count; byte += LINE)
+        __builtin_prefetch(first + byte, 0, 2);
+    __builtin_prefetch(first + count - 1, 0, 2);
+    __asm__ volatile(""); /* GCC deletes calls to a function that only prefetches */
+}
+
 /* For a slice that continues the group of the one before it, which for the first slice is the last
  * of the block before. */
 static inline void repeat_factors(code_block *block, int32_t slice) {

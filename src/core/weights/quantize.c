@@ -36,12 +36,24 @@ static int32_t load_slice(const code_strip *strip, int64_t stored_row, slice_of_
     return rows;
 }
 
+static void prefetch_slice(const code_strip *strip, int64_t first) {
+    const bool runs_down = strip->values.row_stride == 1;
+    if (first + CODE_SLICE > strip->k || !(runs_down || strip->values.column_stride == 1))
+        return;
+    const view lines =
+        transposed_if(runs_down, view_from(strip->values, first, strip->first_column));
+    for (int32_t line = 0; line < (runs_down ? strip->columns : CODE_SLICE); line++)
+        prefetch_bytes(view_from(lines, line, 0).data,
+                       (runs_down ? CODE_SLICE : strip->columns) * type_size(lines.type));
+}
+
 /* The range of each column's group, widened to hold zero. False if a weight is not finite. */
 static bool find_ranges(const code_strip *strip, int64_t first_row, float *low, float *high) {
     const int64_t end = min_i64(first_row + strip->q->group, strip->q->depth);
     uint32_t is_not_finite = 0;
     for (int64_t stored_row = first_row; stored_row < end; stored_row += CODE_SLICE) {
         slice_of_floats weights;
+        prefetch_slice(strip, stored_row + (int64_t)2 * CODE_SLICE);
         load_slice(strip, stored_row, weights);
         for (int32_t row = 0; row < CODE_SLICE; row++) {
             for (int32_t column = 0; column < CODE_WIDTH; column++) {

@@ -23,26 +23,52 @@ static quad locate_quad(const code_strip *strip, int64_t first) {
     return found;
 }
 
-/* Bytes or words that each hold one or more rows of a column. */
-INLINE void gather_rows(const code_strip *strip, const quad *from, uint32_t *restrict to,
-                        const bool are_words, const int64_t stride) {
-    const int32_t bits = strip->q->bits, rows_in_one = (are_words ? 32 : 8) / bits;
-    const uint32_t mask = (1U << bits) - 1;
-    const char *line[4];
+/* GPTQ's words, which each hold eight rows of a column. */
+INLINE void gather_words(const code_strip *strip, const quad *from, uint32_t *restrict to,
+                         const int64_t stride) {
+    const uint32_t *line[4];
     int32_t shift[4];
     for (int32_t i = 0; i < 4; i++) {
-        line[i] = view_from(strip->values, from->rows[i] / rows_in_one, strip->first_column).data;
-        shift[i] = (int32_t)(from->rows[i] % rows_in_one) * bits;
+        line[i] =
+            (const uint32_t *)view_from(strip->values, from->rows[i] / 8, strip->first_column).data;
+        shift[i] = (int32_t)(from->rows[i] % 8) * 4;
     }
     for (int64_t column = 0, columns = strip->columns; column < columns; column++) {
         uint32_t word = 0;
-        for (int32_t i = 0; i < 4; i++) {
-            const uint32_t element = are_words ? ((const uint32_t *)line[i])[column * stride]
-                                               : ((const uint8_t *)line[i])[column * stride];
-            word |= (element >> shift[i] & mask) << 8 * i;
-        }
+        for (int32_t i = 0; i < 4; i++)
+            word |= (line[i][column * stride] >> shift[i] & 15) << 8 * i;
         to[column] = word;
     }
+}
+
+/* Byte j of each of four lines, as word j. */
+INLINE void interleave(const uint8_t *const line[4], int64_t count, const int64_t stride,
+                       uint32_t *words) {
+    uint8_t *restrict to = (uint8_t *)words;
+    const uint8_t *first = line[0], *second = line[1], *third = line[2], *fourth = line[3];
+    for (int64_t j = 0; j < count; j++) {
+        to[4 * j] = first[j * stride];
+        to[4 * j + 1] = second[j * stride];
+        to[4 * j + 2] = third[j * stride];
+        to[4 * j + 3] = fourth[j * stride];
+    }
+}
+
+/* Bytes that each hold one or two rows of a column. */
+INLINE void gather_bytes(const code_strip *strip, const quad *from, uint32_t *to,
+                         const int64_t stride) {
+    const int32_t are_pairs = strip->q->bits == 4;
+    const uint8_t *line[4];
+    uint32_t odd = 0;
+    for (int32_t i = 0; i < 4; i++) {
+        line[i] = (const uint8_t *)view_from(strip->values, from->rows[i] >> are_pairs,
+                                             strip->first_column)
+                      .data;
+        odd |= from->rows[i] % 2 ? 0xFFU << 8 * i : 0;
+    }
+    interleave(line, strip->columns, stride, to);
+    for (int64_t column = 0, count = are_pairs ? strip->columns : 0; column < count; column++)
+        to[column] = ((to[column] & ~odd) | (to[column] >> 4 & odd)) & LOW_NIBBLES;
 }
 
 /* Where a column lies in one of AWQ's words. */
@@ -50,27 +76,24 @@ static int32_t awq_nibble(int64_t column) {
     return (int32_t)(column % 8 / 2 + column % 2 * 4);
 }
 
-/* Transposes the bytes of four rows' words, which leaves two columns in each. */
-static void gather_awq_rows(const code_strip *strip, const quad *from, uint32_t *to) {
-    const int64_t first_word = strip->first_column / 8, skipped = strip->first_column % 8;
-    const uint32_t *line[4];
-    for (int32_t i = 0; i < 4; i++)
-        line[i] = (const uint32_t *)view_from(strip->values, from->rows[i], first_word).data;
-    uint32_t columns[CODE_WIDTH + 8];
-    for (int64_t word = 0; 8 * word < skipped + strip->columns; word++) {
-        const int64_t at = word * strip->values.column_stride;
-        const uint64_t even = line[0][at] | (uint64_t)line[2][at] << 32;
-        const uint64_t odd = line[1][at] | (uint64_t)line[3][at] << 32, low = 0x00FF00FF00FF00FF;
-        const uint64_t pairs[2] = {(even & low) | (odd & low) << 8,
-                                   (even >> 8 & low) | (odd & ~low)};
-        uint32_t bytes[4];
-        for (int32_t byte = 0; byte < 4; byte++) {
-            const uint64_t both = pairs[byte % 2] >> byte / 2 * 16;
-            bytes[byte] = (uint32_t)((both & 0xFFFF) | (both >> 16 & 0xFFFF0000));
-        }
+/* AWQ's words, which each hold eight columns of a row. */
+static void gather_awq(const code_strip *strip, const quad *from, uint32_t *to) {
+    enum { MOST_WORDS = CODE_WIDTH / 8 + 1 };
+    const int64_t skipped = strip->first_column % 8, count = divide_up(skipped + strip->columns, 8);
+    uint32_t copies[4][MOST_WORDS], bytes[4 * MOST_WORDS], columns[8 * MOST_WORDS];
+    const uint8_t *line[4];
+    for (int32_t i = 0; i < 4; i++) {
+        const view row = view_from(strip->values, from->rows[i], strip->first_column / 8);
+        for (int64_t word = 0; row.column_stride != 1 && word < count; word++)
+            copies[i][word] = ((const uint32_t *)row.data)[word * row.column_stride];
+        line[i] = row.column_stride == 1 ? (const uint8_t *)row.data : (const uint8_t *)copies[i];
+    }
+    interleave(line, 4 * count, 1, bytes);
+    for (int64_t word = 0; word < count; word++) {
         for (int32_t column = 0; column < 8; column++) {
             const int32_t nibble = awq_nibble(column);
-            columns[8 * word + column] = bytes[nibble / 2] >> nibble % 2 * 4 & LOW_NIBBLES;
+            columns[8 * word + column] =
+                bytes[4 * word + nibble / 2] >> nibble % 2 * 4 & LOW_NIBBLES;
         }
     }
     memcpy(to, columns + skipped, (size_t)strip->columns * sizeof *to);
@@ -81,34 +104,61 @@ static uint32_t sign_flip(const code_strip *strip) {
     return strip->values.type == WEFT_S8 ? 1U << (strip->q->bits - 1) : 0;
 }
 
+static void prefetch_quad(const code_strip *strip, int64_t first) {
+    const int32_t rows_in_one = traits_of(strip->encoding)->block_weights;
+    const int32_t row_shift = __builtin_ctz((unsigned)rows_in_one);
+    const int32_t column_shift = strip->encoding == WEFT_ENCODING_AWQ ? 3 : 0;
+    const view start = view_from(strip->values, 0, strip->first_column >> column_shift);
+    const int64_t bytes = (((strip->columns - 1) >> column_shift) + 1) * type_size(start.type);
+    for (int64_t row = first; row < min_i64(first + 4, strip->q->depth); row++)
+        if (strip->order ? strip->order[row] >= 0 : (row & (rows_in_one - 1)) == 0)
+            prefetch_bytes(
+                view_from(start, (strip->order ? strip->order[row] : row) >> row_shift, 0).data,
+                bytes);
+}
+
 static void read_quad(const code_strip *strip, int64_t first, uint32_t *to) {
+    enum { ROWS_AHEAD = 64 };
+    if (strip->values.column_stride == 1)
+        prefetch_quad(strip, first + ROWS_AHEAD);
     const quad from = locate_quad(strip, first);
-    const bool are_words = strip->values.type == WEFT_S32;
+    const bool is_gptq = traits_of(strip->encoding)->family == GPTQ_WORDS;
+    const int64_t stride = strip->values.column_stride;
     if (strip->encoding == WEFT_ENCODING_AWQ)
-        gather_awq_rows(strip, &from, to);
-    else if (strip->values.column_stride != 1)
-        gather_rows(strip, &from, to, are_words, strip->values.column_stride);
-    else if (are_words)
-        gather_rows(strip, &from, to, true, 1);
+        gather_awq(strip, &from, to);
+    else if (stride == 1) /* a constant, so that the loops become vector ones */
+        is_gptq ? gather_words(strip, &from, to, 1) : gather_bytes(strip, &from, to, 1);
     else
-        gather_rows(strip, &from, to, false, 1);
+        is_gptq ? gather_words(strip, &from, to, stride) : gather_bytes(strip, &from, to, stride);
     const uint32_t flip = sign_flip(strip) * 0x01010101;
     for (int32_t column = 0, columns = strip->columns; column < columns; column++)
         to[column] = (to[column] ^ flip) & from.mask;
 }
 
+static uint32_t spread_nibbles(uint32_t four) {
+    const uint32_t pairs = (four | four << 8) & 0x00FF00FF;
+    return (pairs | pairs << 4) & LOW_NIBBLES;
+}
+
 /* A whole block of bytes that run along K, as a linear layer's do. */
 static void read_columns(const code_strip *strip, code_block *block) {
     const uint32_t flip = sign_flip(strip) * 0x01010101;
-    const int32_t bits = strip->q->bits;
+    const int64_t length = CODE_DEPTH * strip->q->bits / 8, quad_step = strip->q->bits == 4 ? 2 : 1;
+    const view first =
+        view_from(strip->values, block->row / CODE_DEPTH * length, strip->first_column);
     for (int32_t column = 0; column < strip->columns; column++) {
-        const uint8_t *bytes = (const uint8_t *)view_from(strip->values, block->row * bits / 8,
-                                                          strip->first_column + column)
-                                   .data;
-        for (int32_t first = 0; first < CODE_DEPTH / 4; first++, bytes += bits / 2) {
-            const uint32_t pairs = bytes[0] | (uint32_t)bytes[1] << 16;
-            const uint32_t word = bits == 8 ? load_word(bytes) : (pairs | pairs << 4) & LOW_NIBBLES;
-            block->codes[first][column] = word ^ flip;
+        const char *bytes = view_from(first, 0, column).data;
+        if (block->row + (int64_t)2 * CODE_DEPTH <= strip->k)
+            prefetch_bytes(bytes + length, length);
+        for (int64_t word = 0; word < length / 4; word++)
+            block->codes[word * quad_step][column] =
+                load_word(bytes + 4 * word) ^ (quad_step == 1 ? flip : flip * 0x11);
+    }
+    for (int32_t pair = 0; quad_step == 2 && pair < CODE_DEPTH / 4; pair += 2) {
+        for (int32_t column = 0; column < CODE_WIDTH; column++) {
+            const uint32_t word = block->codes[pair][column];
+            block->codes[pair][column] = spread_nibbles(word & 0xFFFF);
+            block->codes[pair + 1][column] = spread_nibbles(word >> 16);
         }
     }
 }
