@@ -2,7 +2,7 @@
 # check.sh NAME: one check of weft as users receive it. CMakeLists.txt sets the environment.
 set -eu
 
-user=$(dirname "$0")/user
+user=$SCRATCH/project # a copy, from which no relative path reaches the sources
 prefix=$SCRATCH/prefix
 libraries=$prefix/$LIBDIR
 strict="-Wall -Wextra -Wpedantic -Werror"
@@ -16,10 +16,19 @@ need() {
     command -v "$1" >/dev/null || { echo "skipped: there is no $1"; exit 77; }
 }
 
+# build_and_run SOURCE NAME COMPILER FLAG...
+build_and_run() {
+    source=$user/$1 program=$SCRATCH/$2
+    shift 2
+    "$@" $strict -I"$prefix/include" "$source" -L"$libraries" -lweft -o "$program"
+    LD_LIBRARY_PATH=$libraries "$program"
+}
+
 # Naming the component keeps the manifest of a real installation from being overwritten.
 check_install() {
     rm -rf "$SCRATCH"
     "$CMAKE" --install "$BUILD" --prefix "$prefix" --component Unspecified
+    cp -R "$(dirname "$0")/user" "$user"
     for file in bin/weft include/weft/weft.h include/weft/layout.h "$LIBDIR/libweft.so" \
         "$LIBDIR/libweft.a" "$LIBDIR/pkgconfig/weft.pc" $OPTIONAL_FILES; do
         test -f "$prefix/$file" || fail "$file is not installed"
@@ -52,7 +61,8 @@ check_command() {
 check_cmake() {
     "$CMAKE" -S "$user" -B "$SCRATCH/user" -DCMAKE_PREFIX_PATH="$prefix"
     "$CMAKE" --build "$SCRATCH/user"
-    "$SCRATCH/user/user"
+    "$SCRATCH/user/with_shared"
+    "$SCRATCH/user/with_static"
 }
 
 check_pkg_config() {
@@ -60,6 +70,10 @@ check_pkg_config() {
     flags=$(PKG_CONFIG_PATH=$libraries/pkgconfig pkg-config --cflags --libs weft)
     "$CC" -std=c11 $strict "$user/main.c" $flags -o "$SCRATCH/from_pkg_config"
     LD_LIBRARY_PATH=$libraries "$SCRATCH/from_pkg_config"
+    flags=$(PKG_CONFIG_PATH=$libraries/pkgconfig pkg-config --static --cflags --libs weft)
+    "$CC" -std=c11 $strict "$user/main.c" $(echo "$flags" | sed 's/-lweft/-l:libweft.a/') \
+        -o "$SCRATCH/static_from_pkg_config"
+    "$SCRATCH/static_from_pkg_config"
 }
 
 # A global name without the prefix would collide with a user's own.
@@ -73,9 +87,12 @@ check_static() {
 
 check_cxx17() {
     need "${CXX:=c++}"
-    "$CXX" -std=c++17 $strict -I"$prefix/include" -x c++ "$user/main.c" -L"$libraries" -lweft \
-        -o "$SCRATCH/cxx17"
-    LD_LIBRARY_PATH=$libraries "$SCRATCH/cxx17"
+    build_and_run main.c cxx17 "$CXX" -std=c++17 -x c++
+    build_and_run dlpack.c cxx17 "$CXX" -std=c++17 -x c++
+}
+
+check_dlpack() {
+    build_and_run dlpack.c dlpack "$CC" -std=c11
 }
 
 "check_$1"
