@@ -12,6 +12,7 @@ include(GNUInstallDirs)
 
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" top_level)
 option(WEFT_TESTS "Build the tests, examples and benchmarks" ${top_level})
+option(WEFT_PYTHON "Build the Python package" OFF)
 option(WEFT_WERROR "Treat compiler warnings as errors" OFF)
 set(WEFT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
 
@@ -50,6 +51,9 @@ include(cmake/cuda.cmake)
 enable_testing()
 add_subdirectory(src)
 include(cmake/install.cmake)
+if(WEFT_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(WEFT_TESTS)
   add_subdirectory(tests)

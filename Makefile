@@ -1,8 +1,10 @@
 # Shortcuts over CMake.
-#   make          build everything
-#   make demo     run, check and time a fused layer
-#   make test     run the tests
-#   make test-xe  test the OpenCL back end, and fail if it has no device
+#   make               build everything
+#   make demo          run, check and time a fused layer
+#   make test          run the tests
+#   make test-xe       test the OpenCL back end, and fail if it has no device
+#   make test-python   test the Python package, with PyTorch, JAX and real models (6 GB of downloads)
+#   make test-install  try pip from a checkout, a wheel, an sdist and a git URL, and FetchContent
 # The GPU libraries take minutes to compile, so they are built only where a card is present.
 # GPU=1 or GPU=0 overrides that.
 
@@ -14,7 +16,7 @@ GPU ?= $(if $(wildcard /dev/nvidiactl /dev/dxg /dev/dri/renderD*),1,0)
 without_gpus = $(if $(filter 0,$(GPU)),"-DCMAKE_PROJECT_INCLUDE=$(CURDIR)/cmake/without-gpus.cmake")
 build = MAKEFLAGS=--no-print-directory cmake --build "$(BUILD)" --parallel $(JOBS)
 
-.PHONY: all configure demo test test-xe clean
+.PHONY: all configure demo test test-xe test-python test-install clean
 .NOTPARALLEL:
 
 all: configure
@@ -34,6 +36,16 @@ test-xe:
 	@$(build) --target weft_conformance weft_xe_test
 	@"$(BUILD)/bin/weft_conformance" --device xe
 	@"$(BUILD)/bin/weft_xe_test"
+
+test-python:
+	@python3 -m venv "$(BUILD)/venv"
+	@"$(BUILD)/venv/bin/pip" install --quiet 'pip>=25.1'
+	@"$(BUILD)/venv/bin/pip" install --quiet --group test-all . -C build-dir="$(BUILD)/wheel" \
+	    $(if $(without_gpus),-C cmake.args=$(without_gpus))
+	@"$(BUILD)/venv/bin/pytest"
+
+test-install:
+	@tests/package/routes.sh
 
 clean:
 	@test ! -f "$(BUILD)/CMakeCache.txt" || $(build) --target clean

@@ -8,3 +8,6 @@ if(WEFT_CXX)
     COMMAND ${WEFT_CXX} -std=c++17 -Wall -Wextra -Wpedantic -Werror -fsyntax-only
             -I${PROJECT_SOURCE_DIR}/include -x c++ ${CMAKE_CURRENT_SOURCE_DIR}/demo.c)
 endif()
+
+# Linking it takes ScaLAPACK, so that is left to tests/python/test_examples.py.
+add_library(weft_scalapack_example OBJECT scalapack.c)

@@ -1,0 +1,19 @@
+/* Element types, which Python knows by NumPy's names. */
+#ifndef WEFT_BINDING_TYPES_H
+#define WEFT_BINDING_TYPES_H
+
+#include "binding.h"
+
+enum { TYPE_LIMIT = WEFT_E5M2 + 1 };
+
+const char *dtype_name(weft_type type);
+/* The same as a borrowed string. */
+PyObject *dtype_string(weft_type type);
+/* `dtype` is any framework's, or a name. `name` says whose it is. */
+bool read_dtype(const char *name, PyObject *dtype, weft_type *type);
+
+bool is_real_float(weft_type type);
+/* The type of a @ b when the caller names none; 0 if they cannot be multiplied. */
+weft_type promote(weft_type a, weft_type b, bool has_ops);
+
+#endif
