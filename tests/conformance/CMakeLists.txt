@@ -1,6 +1,6 @@
 add_executable(weft_conformance
-  array.c call.c digests.c estimate.c fill.c generate.c hard_cases.c integers.c main.c memory.c
-  probe.c random_checks.c reference.c report.c sweeps.c trial.c)
+  array.c call.c digests.c draw_features.c estimate.c fill.c generate.c groups.c hard_cases.c main.c
+  memory.c packing.c probe.c random_checks.c reference.c report.c sums.c sweeps.c trial.c weights.c)
 target_include_directories(weft_conformance PRIVATE ..)
 target_link_libraries(weft_conformance PRIVATE weft::weft m)
 

@@ -67,6 +67,11 @@ void array_lay_out(array *x, int64_t rows, int64_t columns, const int64_t batch[
     }
 }
 
+void hide_leading_broadcasts(array *x) {
+    for (int32_t axis = 0; axis < AXES && has_axis(x->hidden | x->broadcast, axis); axis++)
+        x->hidden |= 1U << axis;
+}
+
 int64_t line_start(const int64_t size[AXES], const int64_t stride[AXES], int64_t line) {
     int64_t position = 0;
     for (int32_t axis = ROW; line > 0; axis--) {
@@ -95,8 +100,8 @@ static void fill_with_canaries(const array *x) {
             ((uint64_t *)x->image)[i] = 0x7FF5A5A5A5A5A5A5U;
         else if (element_size(x->type) == 4)
             ((uint32_t *)x->image)[i] = 0x7FA5A5A5U;
-        else if (is_8_bit(x->type))
-            ((uint8_t *)x->image)[i] = 0x5A;
+        else if (element_size(x->type) == 1)
+            ((uint8_t *)x->image)[i] = is_fp8(x->type) ? 0x7F : 0x5A;
         else
             ((uint16_t *)x->image)[i] = x->type == WEFT_F16 ? 0x7D5A : 0x7FA5;
     }
@@ -125,7 +130,7 @@ bool array_is_intact(const array *x) {
     return intact;
 }
 
-bool array_download(array *x, double *values) {
+bool array_download(array *x, const bool *kept, double *values) {
     const int64_t width = (int64_t)element_size(x->type);
     unsigned char *now = host_allocate(x->capacity, width), *image = x->image;
     buffer_read(now, &x->memory, byte_count(x));
@@ -133,8 +138,8 @@ bool array_download(array *x, double *values) {
         int64_t at = x->view.offset + line_start(x->size, x->stride, line);
         for (int64_t column = 0; column < x->size[COLUMN]; column++, at += x->stride[COLUMN]) {
             values[i++] = load_element(x->type, now, at);
-            for (int64_t byte = 0; byte < width; byte += 2)
-                memcpy(image + at * width + byte, now + at * width + byte, 2);
+            if (!kept || !kept[line])
+                memcpy(image + at * width, now + at * width, width);
         }
     }
     const bool intact = memcmp(now, image, byte_count(x)) == 0;

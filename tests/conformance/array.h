@@ -51,6 +51,9 @@ typedef struct array {
 /* Gives the array these sizes, but for its broadcast axes, and the strides of its storage. */
 void array_lay_out(array *x, int64_t rows, int64_t columns, const int64_t batch[BATCH_AXES]);
 
+/* Lowers its rank by the leading axes that it is broadcast over. */
+void hide_leading_broadcasts(array *x);
+
 /* The position of the first element of a line, with lines counted across rows and batches. */
 int64_t line_start(const int64_t size[AXES], const int64_t stride[AXES], int64_t line);
 /* The strides of `values`, with zeros for axes of size 1 and those in `fixed`. */
@@ -59,8 +62,9 @@ void value_strides(const array *x, axis_set fixed, int64_t stride[AXES]);
 void array_upload(array *x, const target *device);
 /* Whether the device's copy, padding included, is as it was uploaded. */
 bool array_is_intact(const array *x);
-/* Reads the elements into `values`, and says whether all around them is intact. */
-bool array_download(array *x, double *values);
+/* Reads the elements into `values`, and says whether all around them is intact, as well as the
+ * lines that `kept` marks. That may be NULL. */
+bool array_download(array *x, const bool *kept, double *values);
 /* Frees the device's copy. */
 void array_unload(array *x);
 void array_free(array *x);

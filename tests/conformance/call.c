@@ -1,13 +1,32 @@
 /* Hands a trial to the library: packed or not, in one call or through a plan. */
 #include <stdlib.h>
 
-#include "trial.h"
+#include "groups.h"
+#include "packing.h"
+#include "support/number.h"
 
 typedef struct arguments {
     weft_op ops[WEFT_MAX_OPS];
+    weft_scaling scaling;
+    weft_groups groups;
     weft_options options;
     weft_tensor b;
 } arguments;
+
+static const weft_tensor *side_view(const trial *t, side which) {
+    return t->sides[which].type ? &t->sides[which].view : NULL;
+}
+
+static void prepare_sides(arguments *call, const trial *t) {
+    const weft_tensor *of_a = side_view(t, A_SCALING), *of_b = side_view(t, B_SCALING);
+    call->scaling = is_fp8(t->a.type)
+                        ? (weft_scaling){sizeof call->scaling, NULL, NULL, of_a, of_b}
+                        : (weft_scaling){sizeof call->scaling, of_a, of_b, NULL, NULL};
+    call->groups = (weft_groups){sizeof call->groups, side_view(t, GROUP_SIZES),
+                                 side_view(t, A_ROWS), side_view(t, C_ROWS)};
+    call->options.scaling = of_a || of_b ? &call->scaling : NULL;
+    call->options.groups = is_grouped(t) ? &call->groups : NULL;
+}
 
 static void prepare(arguments *call, const trial *t, const subject *s) {
     for (int32_t i = 0; i < t->step_count; i++) {
@@ -25,85 +44,32 @@ static void prepare(arguments *call, const trial *t, const subject *s) {
                                    .threads = t->threads,
                                    .device = s->device->handle,
                                    .kernel = s->kernel};
+    prepare_sides(call, t);
 }
 
-static weft_pack_options pack_options_for(const trial *t, const target *device) {
-    return (weft_pack_options){.size = sizeof(weft_pack_options),
-                               .device = device->handle,
-                               .gated = trial_gate(t) >= 0,
-                               .threads = t->threads};
-}
-
-/* Only weft_pack can make a packed tensor, so this packs one element, repeated to b's shape. */
-static void pack_stand_in(const trial *t, const target *device, weft_tensor *packed) {
-    const weft_pack_options options = pack_options_for(t, device);
-    buffer element = buffer_create_dirty(device, sizeof(double), false);
-    weft_tensor b = t->b.view;
-    b.data = element.data;
-    b.offset = 0;
-    memset(b.stride, 0, sizeof b.stride);
-    if (weft_pack(&b, &options, packed) || weft_device_synchronize(device->handle, NULL))
-        give_up(weft_last_error());
-    buffer_free(&element);
+weft_status trial_explain(const trial *t, const subject *s, const weft_tensor *packed) {
+    arguments call;
+    char text[64];
+    prepare(&call, t, s);
+    return weft_explain(&t->a.view, packed ? packed : &call.b, &t->c.view, &call.options, text,
+                        sizeof text);
 }
 
 bool trial_is_accepted(const trial *t, const subject *s) {
     if (!s->kernel)
-        return true; /* any valid problem must run */
-    arguments call;
-    char text[64];
-    prepare(&call, t, s);
-    if (t->packing)
-        pack_stand_in(t, s->device, &call.b);
-    const weft_status status =
-        weft_explain(&t->a.view, &call.b, &t->c.view, &call.options, text, sizeof text);
-    if (t->packing)
-        weft_pack_free(&call.b);
+        return true;
+    weft_tensor packed = {0};
+    weft_status status = t->packing ? pack_stand_in(t, s->device, &packed) : WEFT_OK;
+    if (!status)
+        status = trial_explain(t, s, t->packing ? &packed : NULL);
+    weft_pack_free(&packed);
     return status != WEFT_UNSUPPORTED; /* other errors are for the run to report */
-}
-
-/* One half of b's columns, as an array of its own. */
-static array half_of_b(const trial *t, int64_t which) {
-    array half = t->b;
-    half.storage.transposed ^= which && half.storage.padding; /* halves need not be alike */
-    array_lay_out(&half, t->k, t->n, t->batch);
-    half.values = t->b.values ? host_allocate(half.count, sizeof(double)) : NULL;
-    for (int64_t i = 0; half.values && i < half.count; i++)
-        half.values[i] = t->b.values[(i / t->n * 2 + which) * t->n + i % t->n];
-    return half;
-}
-
-/* The source is gone on return, since packed weights must not need it. */
-static weft_status pack(trial *t, const target *device, weft_tensor *packed, buffer *memory) {
-    weft_pack_options options = pack_options_for(t, device);
-    array halves[2] = {0}, *source = &t->b;
-    if (t->packing == PACKED_FROM_HALVES) {
-        halves[0] = half_of_b(t, 0);
-        halves[1] = half_of_b(t, 1);
-        array_upload(&halves[1], device);
-        options.second_half = &halves[1].view;
-        source = &halves[0];
-    }
-    array_upload(source, device);
-
-    weft_status status = WEFT_OK;
-    if (t->gives_memory) {
-        status = weft_pack_size(&source->view, &options, &options.memory_size);
-        *memory = buffer_create_dirty(device, options.memory_size, options.memory_size % 256 == 0);
-        options.memory = memory->data;
-    }
-    if (!status)
-        status = weft_pack(&source->view, &options, packed);
-    if (!status)
-        status = weft_device_synchronize(device->handle, NULL);
-    array_unload(source);
-    array_free(&halves[0]);
-    array_free(&halves[1]);
-    return status;
 }
 
 static void enlarge(trial *t) {
     t->m += (int64_t)(t->seed % 3) * 72;
+    t->routing.a_height += (int64_t)(t->seed % 5) * 40;
+    t->routing.c_height += (int64_t)(t->seed % 7) * 24;
     if (t->packing)
         return;
     t->n += (int64_t)(t->seed / 3 % 3) * 136;
@@ -148,9 +114,12 @@ static weft_status run_through_plan(const trial *t, const subject *s, const argu
     weft_plan *plan = NULL;
     weft_run run = {.size = sizeof run};
     weft_status status = WEFT_UNSUPPORTED;
-    if (t->route != EXACT_PLAN) {
+    if (t->route != EXACT_PLAN)
         status = plan_ahead(t, s, &call->b, &plan);
-        run.ops = status ? NULL : call->ops;
+    if (!status) {
+        run.ops = call->ops;
+        run.scaling = call->options.scaling;
+        run.groups = call->options.groups;
     }
     /* A kernel for few rows, say, may refuse that other call. */
     if (t->route == EXACT_PLAN || (status == WEFT_UNSUPPORTED && s->kernel))
@@ -174,50 +143,68 @@ static weft_status run_through_plan(const trial *t, const subject *s, const argu
     return status;
 }
 
-static weft_status call_library(trial *t, const subject *s) {
-    arguments call;
-    buffer packed_memory = {0};
-    prepare(&call, t, s);
-    weft_status status = t->packing ? pack(t, s->device, &call.b, &packed_memory) : WEFT_OK;
-    if (!status) {
-        status = t->route == ONE_CALL ? weft_matmul(&t->a.view, &call.b, &t->c.view, &call.options)
-                                      : run_through_plan(t, s, &call);
-        if (!status)
-            status = weft_device_synchronize(s->device->handle, NULL);
-        if (t->packing)
-            weft_pack_free(&call.b);
-    }
-    buffer_free(&packed_memory);
-    return status;
-}
-
-static outcome collect(trial *t, const subject *s, weft_status status) {
+static outcome judge_status(const trial *t, const subject *s, weft_status status) {
     if (status == WEFT_UNSUPPORTED && s->kernel)
         return array_is_intact(&t->c) ? REFUSED : failure("a refused call changed the output");
-    if (status)
-        return failure("status %d: %s", (int)status, weft_last_error());
+    return status ? failure("status %d: %s", (int)status, weft_last_error()) : PASSED;
+}
 
+static outcome multiply(const trial *t, const subject *s, const arguments *call) {
+    const weft_status status = t->route == ONE_CALL
+                                   ? weft_matmul(&t->a.view, &call->b, &t->c.view, &call->options)
+                                   : run_through_plan(t, s, call);
+    return judge_status(t, s, status ? status : weft_device_synchronize(s->device->handle, NULL));
+}
+
+static outcome call_library(trial *t, const subject *s) {
+    arguments call;
+    prepare(&call, t, s);
+    if (!t->packing)
+        return multiply(t, s, &call);
+
+    buffer memory = {0};
+    outcome result = judge_status(t, s, pack_b(t, s->device, &call.b, &memory));
+    if (result == PASSED)
+        result = unpack_b(t, s->device, &call.b);
+    if (result == PASSED)
+        result = multiply(t, s, &call);
+    weft_pack_free(&call.b);
+    buffer_free(&memory);
+    return result;
+}
+
+static outcome collect(trial *t) {
+    row_source *sources = find_row_sources(t);
+    bool *kept = sources ? host_allocate(t->c.size[ROW], sizeof *kept) : NULL;
+    for (int64_t i = 0; sources && i < t->c.size[ROW]; i++)
+        kept[i] = sources[i].group == UNREACHED;
     t->result = host_allocate(t->c.count, sizeof(double));
-    if (!array_download(&t->c, t->result))
-        return failure("memory around or between the output's elements changed");
-    bool intact = array_is_intact(&t->a) && array_is_intact(&t->b);
-    for (int32_t i = 0; i < t->step_count; i++)
-        intact &= array_is_intact(&t->steps[i].operand);
-    return intact ? PASSED : failure("an input changed");
+    bool intact = array_download(&t->c, kept, t->result);
+    free(sources);
+    free(kept);
+    if (!intact)
+        return failure("memory around or between the output's elements changed%s",
+                       is_grouped(t) ? ", or a row that no group reaches" : "");
+
+    array *inputs[MOST_INPUTS];
+    for (int32_t i = list_inputs(t, inputs); i > 0; i--)
+        intact &= array_is_intact(inputs[i - 1]);
+    return intact && array_is_intact(&t->b) ? PASSED : failure("an input changed");
 }
 
 outcome trial_run(trial *t, const subject *s) {
     if (s->verbose)
         trial_print(t);
-    array_upload(&t->a, s->device);
+    array *inputs[MOST_INPUTS];
+    for (int32_t i = list_inputs(t, inputs); i > 0; i--)
+        array_upload(inputs[i - 1], s->device);
     if (!t->packing)
         array_upload(&t->b, s->device);
     array_upload(&t->c, s->device);
-    for (int32_t i = 0; i < t->step_count; i++)
-        if (has_own_operand(&t->steps[i]))
-            array_upload(&t->steps[i].operand, s->device);
 
-    const outcome result = collect(t, s, call_library(t, s));
+    outcome result = call_library(t, s);
+    if (result == PASSED)
+        result = collect(t);
     if (result == FAILED && !s->verbose)
         trial_print(t);
     return result;

@@ -14,8 +14,6 @@ check_function check_order;
 check_function check_rows;
 /* A call keeps its bits at other addresses, on other threads and through a plan. */
 check_function check_repeat;
-/* Products of 8-bit integers, on devices that have them: fixed cases first, then random ones. */
-check_function check_integers;
 
 /* Faults that other libraries have had. */
 check_function check_hard_case;

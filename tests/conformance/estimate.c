@@ -130,7 +130,7 @@ estimate estimate_op(const rounding *r, const weft_op *op, estimate x, estimate 
 
 bool estimate_allows(estimate x, weft_type type, double actual) {
     if (isinf(x.error) || isnan(x.value))
-        return isinf(x.error) || isnan(actual);
+        return isinf(x.error) || (is_int8(type) ? actual == 0 : isnan(actual));
     /* Rounding is monotonic, so this leaves no room for rounding twice or in another direction. */
     return narrow(type, x.value - x.error) <= actual && actual <= narrow(type, x.value + x.error);
 }

@@ -1,6 +1,7 @@
 #include "generate.h"
 
-#include <math.h>
+#include "draw_features.h"
+#include "support/number.h"
 
 enum {
     ATTEMPTS = 64,              /* for one kind of shape, before others are tried */
@@ -86,19 +87,22 @@ static void draw_vectors(rng *r, trial *t) {
         t->a.hidden |= ROW_BIT;
         t->c.hidden |= ROW_BIT;
     }
-    if (t->n == 1 && t->b.hidden == BATCH_BITS && one_in(r, 2)) {
+    if (t->n == 1 && t->b.hidden == BATCH_BITS && !t->weights.encoding && one_in(r, 2)) {
         t->b.hidden |= COLUMN_BIT;
         t->c.hidden |= COLUMN_BIT;
     }
 }
 
 static void draw_shape(const generator *g, rng *r, shape_kind kind, trial *t) {
+    const bool quantized = g->feature.family == QUANTIZED; /* each matrix is then a large block */
     draw_sizes(g, r, kind, t);
-    if (kind == BATCHED || (kind == TINY && one_in(r, 3)))
+    if (g->feature.grouped)
+        draw_groups(g, r, quantized && kind == MANY ? BATCHED : kind, t);
+    else if (kind == BATCHED || (kind == TINY && one_in(r, 3)))
         draw_batch(r, one_in(r, 2) ? random_between(r, 1, 2) : random_between(r, 3, BATCH_AXES),
                    (int64_t)ceil(fmin(g->scale, 1) * 36) + 4, t);
     else if (kind == MANY)
-        draw_batch(r, 1, (int64_t)(3000 * g->scale), t);
+        draw_batch(r, 1, 2 + (int64_t)((quantized ? 60 : 3000) * g->scale), t);
     else if (kind != LARGE && kind != TALL && kind != WIDE && one_in(r, 5))
         draw_batch(r, random_between(r, 1, 2), 3, t);
     if (kind == TINY && one_in(r, 4))
@@ -111,7 +115,10 @@ static void draw_shape(const generator *g, rng *r, shape_kind kind, trial *t) {
         else
             *sizes[choice] = 0;
     }
-    draw_vectors(r, t);
+    if (quantized)
+        draw_weights(g, r, t);
+    if (!g->feature.grouped)
+        draw_vectors(r, t);
 }
 
 /* ---- Types and the epilogue ------------------------------------------------------------------ */
@@ -123,7 +130,11 @@ static void draw_types(const generator *g, rng *r, trial *t) {
     t->a.type = types.a;
     t->b.type = types.b;
     t->precision = types.precision;
-    t->c.type = one_in(r, 2) ? types.a : one_in(r, 12) ? WEFT_F64 : RANDOM_CHOICE(r, f32_family);
+    t->c.type = one_in(r, 2) && element_size(types.a) > 1 ? types.a : RANDOM_CHOICE(r, f32_family);
+    if (g->feature.family == FLOATS && one_in(r, 24))
+        t->c.type = WEFT_F64;
+    if (g->feature.family == REQUANTIZED && !one_in(r, 3))
+        t->c.type = one_in(r, 2) ? WEFT_S8 : WEFT_U8;
 }
 
 static double draw_factor(rng *r, const trial *t) {
@@ -141,16 +152,43 @@ static void draw_operand(rng *r, trial *t, weft_op_kind kind, bool before_gate) 
                                         0,
                                         COLUMN_BIT,
                                         BATCH_BITS | ROW_BIT | COLUMN_BIT};
+    /* Each group's bias and its scale, and what the groups share. */
+    static const axis_set by_group[] = {ROW_BIT,
+                                        ROW_BIT,
+                                        ROW_BIT | COLUMN_BIT,
+                                        GROUP_BIT | ROW_BIT,
+                                        GROUP_BIT,
+                                        GROUP_BIT | COLUMN_BIT};
     step *s = trial_add_step(t, weft_make_op(kind, NULL, 0, 0));
     array *x = &s->operand;
-    s->is_output = !before_gate && one_in(r, 6);
+    s->is_output = !before_gate && !is_integer(t->c.type) && one_in(r, 6);
     if (one_in(r, 2))
-        x->type = one_in(r, 24) ? WEFT_F64 : RANDOM_CHOICE(r, f32_family);
+        x->type =
+            trial_family(t) == FLOATS && one_in(r, 24) ? WEFT_F64 : RANDOM_CHOICE(r, f32_family);
     x->broadcast = one_in(r, 4) ? (axis_set)random_bits(r) : RANDOM_CHOICE(r, patterns);
-    if (one_in(r, 3))
-        return;
-    for (int32_t axis = 0; axis < AXES && has_axis(x->hidden | x->broadcast, axis); axis++)
-        x->hidden |= 1U << axis;
+    if (is_grouped(t)) {
+        x->hidden = t->b.hidden;
+        if (t->batch[GROUP_AXIS] > 4 || !one_in(r, 4))
+            x->broadcast = RANDOM_CHOICE(r, by_group);
+    }
+    if (!one_in(r, 3))
+        hide_leading_broadcasts(x);
+}
+
+/* What 8-bit inputs usually get: a factor that brings their sums into range, and scales for each
+ * row and each column. */
+static void draw_input_scales(rng *r, trial *t) {
+    const int usual_sum = 12 + ilogb((double)t->k + 1) / 2, wanted = is_int8(t->c.type) ? 4 : 0;
+    if (is_int8(t->a.type) && !one_in(r, 8))
+        trial_add_step(t, weft_scale(ldexp(draw_factor(r, t), wanted - usual_sum)));
+    for (int32_t i = 0; i < 2; i++) {
+        if (one_in(r, 2))
+            continue;
+        array *x = &trial_add_step(t, weft_mul(NULL))->operand;
+        x->type = WEFT_F32;
+        x->hidden = is_grouped(t) ? t->b.hidden : x->hidden;
+        x->broadcast = i ? ROW_BIT : COLUMN_BIT | BATCH_BITS;
+    }
 }
 
 static void draw_step(rng *r, trial *t, bool before_gate) {
@@ -173,7 +211,9 @@ static void draw_epilogue(rng *r, shape_kind kind, trial *t) {
     static const weft_op_kind gate_activations[] = {
         WEFT_OP_RELU, WEFT_OP_GELU, WEFT_OP_GELU_TANH, WEFT_OP_SIGMOID, WEFT_OP_SILU, WEFT_OP_TANH};
     const bool gated = !has_axis(t->b.hidden, COLUMN) && one_in(r, 4);
-    if (one_in(r, 3))
+    if (element_size(t->a.type) == 1)
+        draw_input_scales(r, t);
+    else if (one_in(r, 3))
         trial_add_step(t, weft_scale(draw_factor(r, t)));
     if (!gated && one_in(r, 3))
         trial_add_step(t, weft_add_output(one_in(r, 5) ? 0 : draw_factor(r, t)));
@@ -232,9 +272,15 @@ void draw_storage_and_route(trial *t, rng *r) {
     draw_storage(r, &t->c, draw_style(r, usual), 5);
     for (int32_t i = 0; i < t->step_count; i++)
         draw_storage(r, &t->steps[i].operand, draw_style(r, usual), 5);
+    for (side which = A_SCALING; which <= B_SCALING; which++)
+        draw_storage(r, &t->sides[which], draw_style(r, usual), 3);
+    for (side which = GROUP_SIZES; which <= C_ROWS; which++)
+        draw_margins(r, &t->sides[which].storage, usual <= ALIGNED_PITCH);
+    for (int32_t part = 0; part < WEIGHT_PARTS; part++)
+        draw_storage(r, &t->weights.halves[0][part], draw_style(r, usual), 2);
 
     t->packing = NOT_PACKED;
-    if (!has_axis(t->b.hidden, COLUMN) && one_in(r, 4))
+    if (t->weights.encoding || (!has_axis(t->b.hidden, COLUMN) && one_in(r, 4)))
         t->packing = trial_gate(t) >= 0 && one_in(r, 2) ? PACKED_FROM_HALVES : PACKED;
     t->route = one_in(r, 2) ? (route)random_between(r, EXACT_PLAN, OTHER_FACTORS) : ONE_CALL;
     t->gives_memory = (t->packing || t->route != ONE_CALL) && one_in(r, 2);
@@ -242,11 +288,11 @@ void draw_storage_and_route(trial *t, rng *r) {
 }
 
 void draw_addresses(trial *t, rng *r) {
-    draw_margins(r, &t->a.storage, one_in(r, 2));
+    array *inputs[MOST_INPUTS];
+    for (int32_t i = list_inputs(t, inputs); i > 0; i--)
+        draw_margins(r, &inputs[i - 1]->storage, one_in(r, 2));
     draw_margins(r, &t->b.storage, one_in(r, 2));
     draw_margins(r, &t->c.storage, one_in(r, 2));
-    for (int32_t i = 0; i < t->step_count; i++)
-        draw_margins(r, &t->steps[i].operand.storage, one_in(r, 2));
 }
 
 /* ---- Whole trials ---------------------------------------------------------------------------- */
@@ -256,12 +302,17 @@ static void draw_repeats(rng *r, array *x) {
         x->repeated = 1U << random_between(r, BATCH_AXES - 1, COLUMN);
 }
 
-/* What BLAS offers: one type, alpha and beta. It has the most special paths, and chance alone would
- * seldom meet all their conditions. */
+/* What BLAS offers: one type, alpha and beta, or bare integer sums. It has the most special paths,
+ * and chance alone would seldom meet all their conditions. */
 static void make_ordinary(const generator *g, rng *r, trial *t) {
-    if (t->a.type != t->b.type)
+    if (is_int8(t->a.type) && t->step_count == 0) {
+        t->c.type = WEFT_S32;
+        return;
+    }
+    if (g->feature.family == FLOATS && t->a.type != t->b.type)
         t->a.type = t->b.type = g->types[0].a;
-    t->c.type = t->a.type;
+    if (element_size(t->a.type) > 1)
+        t->c.type = t->a.type;
     if (one_in(r, 2)) {
         trial_add_step(t, weft_scale(draw_factor(r, t)));
         trial_add_step(t, weft_add_output(draw_factor(r, t)));
@@ -282,8 +333,12 @@ static void draw_trial(const generator *g, rng *r, shape_kind kind, trial *t) {
         make_ordinary(g, r, t);
     else
         draw_epilogue(r, kind, t);
+    if (g->feature.family == REQUANTIZED ? !is_int8(t->c.type) || one_in(r, 2)
+                                         : g->feature.family == FP8 && one_in(r, 2))
+        draw_scaling(r, t);
     draw_repeats(r, &t->a);
-    draw_repeats(r, &t->b);
+    if (!is_imported(t))
+        draw_repeats(r, &t->b);
     for (int32_t i = 0; i < t->step_count; i++)
         draw_repeats(r, &t->steps[i].operand);
     draw_storage_and_route(t, r);
@@ -296,9 +351,11 @@ bool generate_trial(const generator *g, rng *r, shape_kind kind, trial_adjuster 
         if (adjust)
             adjust(t, r);
         trial_lay_out(t);
+        const bool is_scaled = t->sides[A_SCALING].type || t->sides[B_SCALING].type;
         const double budget = REFERENCE_BUDGET * g->scale;
         if ((double)(t->c.count * t->k) > budget)
-            t->variety = 4 + (int64_t)sqrt(budget / (double)t->k);
+            t->variety =
+                4 + (int64_t)sqrt(budget / (double)t->k) / (is_scaled ? SCALING_VARIETY : 1);
         if (trial_is_accepted(t, &g->subject))
             return true;
     }

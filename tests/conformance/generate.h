@@ -10,12 +10,19 @@ typedef struct input_types {
     weft_precision precision;
 } input_types;
 
+typedef struct feature {
+    family family;
+    bool grouped;
+} feature;
+
 typedef struct generator {
     subject subject;
+    feature feature;
     double scale; /* of the larger sizes */
     /* What the subject takes, with the usual combinations first. */
     int32_t type_count;
     input_types types[4 * 4 * 3];
+    uint32_t encodings; /* a bit for each */
 } generator;
 
 typedef enum shape_kind {
@@ -35,8 +42,10 @@ typedef enum shape_kind {
     SHAPE_KINDS
 } shape_kind;
 
-/* Finds the input types and precisions that the subject takes. */
-generator generator_create(subject s, double scale);
+/* Finds which of a feature's types and precisions the subject takes, and which of `encodings`. */
+generator generator_create(subject s, feature f, uint32_t encodings, double scale);
+/* plain_trial for a feature, with two groups if it has any. Its weights are not yet quantised. */
+trial usual_trial(feature f, input_types types, int64_t m, int64_t n, int64_t k);
 
 /* Narrows a trial to what a check needs, before it is laid out. */
 typedef void trial_adjuster(trial *t, rng *r);

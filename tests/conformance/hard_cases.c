@@ -3,8 +3,11 @@
 #include <inttypes.h>
 
 #include "checks.h"
+#include "encoding.h"
+#include "groups.h"
 #include "reference.h"
 #include "support/number.h"
+#include "weights.h"
 
 static void set_all(array *x, double value) {
     for (int64_t i = 0; i < x->count; i++)
@@ -24,14 +27,29 @@ static bool admit(trial *t, const subject *s) {
     return false;
 }
 
-/* Checks the trial against the reference and, from element `first` on, against `value`. */
-static outcome expect_from(trial *t, const subject *s, int64_t first, double value) {
+/* Outputs of one value, up to the element `end`. */
+typedef struct run {
+    int64_t end;
+    double value;
+} run;
+
+/* Checks the trial against the reference and, unless it trades accuracy for speed, against runs
+ * that reach from element `first` to the last. */
+static outcome expect_runs(trial *t, const subject *s, int64_t first, const run *runs) {
+    const bool lossy =
+        t->precision == WEFT_PRECISION_INT8 || t->precision == WEFT_PRECISION_FAST_FP8;
     outcome result = trial_check(t, s);
-    for (int64_t i = first; result == PASSED && i < t->c.count; i++)
-        if (t->result[i] != value)
-            result = failure("output %" PRId64 " is %.9g, not %.9g", i, t->result[i], value);
+    for (int64_t i = first; result == PASSED && !lossy && i < t->c.count; i++) {
+        runs += i == runs->end;
+        if (t->result[i] != runs->value)
+            result = failure("output %" PRId64 " is %.9g, not %.9g", i, t->result[i], runs->value);
+    }
     trial_free(t);
     return result;
+}
+
+static outcome expect_from(trial *t, const subject *s, int64_t first, double value) {
+    return expect_runs(t, s, first, (const run[]){{t->c.count, value}});
 }
 
 static outcome expect(trial *t, const subject *s, double value) {
@@ -43,6 +61,8 @@ static outcome expect_reference(trial *t, const subject *s) {
 }
 
 static void add_bias(trial *t) {
+    if (t->c.type == WEFT_S32)
+        t->c.type = WEFT_F32;
     trial_add_step(t, weft_add(NULL))->operand.hidden = BATCH_BITS | ROW_BIT;
 }
 
@@ -54,6 +74,8 @@ static outcome sums_of_ones(trial *t, const subject *s) {
 }
 
 static outcome only_the_old_output(trial *t, const subject *s) {
+    if (t->c.type == WEFT_S32)
+        t->c.type = WEFT_F32;
     if (t->k)
         trial_add_step(t, weft_scale(0));
     trial_add_step(t, weft_add_output(2));
@@ -127,8 +149,8 @@ static outcome small_terms_after_a_large_one(trial *t, const subject *s) {
     t->c.type = WEFT_F32;
     if (!admit(t, s))
         return REFUSED;
-    for (int64_t p = 0; p < 128; p++)
-        t->a.values[p] = t->b.values[p] = p == 0 ? 256 : 0;
+    for (int64_t i = 0; i < t->b.count; i++)
+        t->a.values[i % t->k] = t->b.values[i] = i % t->k == 0 ? 256 : i % t->k >= 128;
     return expect_from(t, s, 0, 69504);
 }
 
@@ -177,7 +199,7 @@ static outcome blocks_of_one_matrix(trial *t, const subject *s) {
     outcome result = !status                                   ? PASSED
                      : status == WEFT_UNSUPPORTED && s->kernel ? REFUSED
                                                                : failure("%s", weft_last_error());
-    array_download(whole, whole->values);
+    array_download(whole, NULL, whole->values);
     for (int64_t i = 0; result == PASSED && i < whole->count; i++)
         if (whole->values[i] != (i / 4 >= 2 && i % 4 >= 2 ? -1 : 1))
             result = failure("element %" PRId64 " of the matrix is %g", i, whole->values[i]);
@@ -185,50 +207,176 @@ static outcome blocks_of_one_matrix(trial *t, const subject *s) {
     return result;
 }
 
+static outcome largest_integer_terms(trial *t, const subject *s) {
+    if (t->a.type != WEFT_U8 || !admit(t, s))
+        return REFUSED;
+    set_all(&t->a, 255);
+    set_all(&t->b, 127);
+    return expect_from(t, s, 0, t->k == 2 ? 64770 : 70000.0 * 255 * 127 - 0x1p32);
+}
+
+/* Negating -128, to move a sign from one input to the other, overflows. */
+static outcome most_negative_integers(trial *t, const subject *s) {
+    if (t->a.type != WEFT_S8 || !admit(t, s))
+        return REFUSED;
+    set_all(&t->a, -128);
+    set_all(&t->b, -128);
+    return expect_from(t, s, 0, 64 * 16384);
+}
+
+static outcome block_sum_beyond_f16(trial *t, const subject *s) {
+    t->c.type = WEFT_F32;
+    if (!admit(t, s))
+        return REFUSED;
+    set_all(&t->a, 4064);
+    return expect_from(t, s, 0, 130048);
+}
+
+/* Rows (1, 2) and (3, 4) in a batch, and shared weights 5 and 7 with the zero points 1 and 3. The
+ * two terms lie in two groups, or the two zero points in two columns. */
+static outcome zero_points_under_broadcast(trial *t, const subject *s) {
+    array *parts = t->weights.halves[0];
+    const bool quantized = t->weights.encoding != 0;
+    if (quantized && t->weights.encoding != WEFT_ENCODING_INT4)
+        return REFUSED;
+    t->batch[BATCH_AXES - 1] = 2;
+    t->a.hidden = t->c.hidden = BATCH_BITS >> 1;
+    t->weights.group = 16;
+    array *zero_points = quantized ? &parts[ZERO_POINTS] : &t->sides[B_SCALING];
+    *zero_points = (array){.type = WEFT_U8, .hidden = BATCH_BITS};
+    if (!admit(t, s))
+        return REFUSED;
+    for (int64_t i = 0; i < t->a.count; i++)
+        t->a.values[i] = i % 16 ? 0 : 1 + (double)i / 16;
+    array *codes = quantized ? &parts[CODES] : &t->b;
+    for (int64_t i = 0; i < codes->count; i++)
+        codes->values[i] = (quantized ? 2 * i >= codes->count : i % 2) ? 7 : 5;
+    for (int64_t i = 0; i < zero_points->count; i++)
+        zero_points->values[i] = 2 * i >= zero_points->count ? 3 : 1;
+    return expect_runs(t, s, 0, (const run[]){{2, 12}, {4, 28}});
+}
+
+/* Every normal fp8 number, once in a and once in b. */
+static outcome every_fp8_number(trial *t, const subject *s) {
+    outcome result = PASSED;
+    t->c.type = WEFT_F32;
+    for (int32_t turn = 0; turn < 2 && result == PASSED; turn++) {
+        array *numbers = turn ? &t->b : &t->a, *identity = turn ? &t->a : &t->b;
+        if (!admit(t, s))
+            return REFUSED;
+        for (int64_t i = 0; i < 256; i++) {
+            const double x = decode_float(numbers->type, (uint16_t)i);
+            const bool normal = isfinite(x) && ilogb(x) > -format_of(numbers->type).bias;
+            numbers->values[i] = normal ? x : 0;
+            identity->values[i] = i / 16 == i % 16;
+        }
+        result = expect_reference(t, s);
+    }
+    return result;
+}
+
+/* Groups of 0, 8, 8, 0 and 16 rows, with all the weights of group e at e + 1. */
+static outcome empty_groups(trial *t, const subject *s) {
+    static const double sizes[] = {0, 8, 8, 0, 16};
+    make_grouped(t, COUNT_OF(sizes));
+    if (t->weights.encoding > WEFT_ENCODING_INT4 || !admit(t, s))
+        return REFUSED;
+    memcpy(t->sides[GROUP_SIZES].values, sizes, sizeof sizes);
+    array *weights = t->weights.encoding ? &t->weights.halves[0][SCALES] : &t->b;
+    for (int64_t i = 0; i < weights->count; i++) {
+        const int64_t group = i * COUNT_OF(sizes) / weights->count;
+        weights->values[i] = (double)group + 1;
+    }
+    return expect_runs(t, s, 0, (const run[]){{8 * t->n, 32}, {16 * t->n, 48}, {32 * t->n, 80}});
+}
+
+/* Sets of families. Groups have the bits after those. */
+enum {
+    IN_FLOATS = 1 << FLOATS,
+    IN_INT8 = 1 << INT8,
+    IN_REQUANTIZED = 1 << REQUANTIZED,
+    IN_FP8 = 1 << FP8,
+    IN_QUANTIZED = 1 << QUANTIZED,
+    WITH_FLOAT_A = IN_FLOATS | IN_FP8 | IN_QUANTIZED,
+    UNGROUPED = (1 << FAMILIES) - 1,
+    GROUPED = UNGROUPED << FAMILIES,
+    EVERYWHERE = UNGROUPED | GROUPED
+};
+
 static const struct {
     outcome (*run)(trial *t, const subject *s);
     int64_t m, n, k;
+    uint32_t features;
     bool is_grid_limit; /* large, and hard only for a GPU */
     bool overflows_f16;
 } cases[] = {
-    {sums_of_ones, .m = 17, 17, 1},
-    {only_the_old_output, .m = 2, 2, 2},
-    {only_the_old_output, .m = 2, 2, 0},
-    {sums_of_ones, .m = 1, 16, 9},
-    {nan_in_the_next_row, .m = 32, 32, 33},
-    {reversed_rows, .m = 2, 2, 2},
-    {each_pointer_misaligned, .m = 8, 8, 8},
-    {padded_output, .m = 130, 470, 16},
-    {long_sum_into_narrow_output, .m = 4, 4, 20000},
-    {blocks_of_one_matrix, .m = 4, 4, 4},
-    {sum_beyond_f16, .m = 1, 1, 64},
-    {small_terms_after_a_large_one, .m = 1, 1, 4096},
-    {times_identity, .m = 7, 13, 13},
-    {rows_times_columns, .m = 33, 33, 64, .overflows_f16 = true},
-    {sums_of_ones, .m = 32, 32, 32},
-    {very_tall, .m = 655360, 10, 10, .is_grid_limit = true},
-    {very_many, .m = 2, 2, 2, .is_grid_limit = true},
+    {sums_of_ones, .m = 17, 17, 1, EVERYWHERE},
+    {only_the_old_output, .m = 2, 2, 2, EVERYWHERE},
+    {only_the_old_output, .m = 2, 2, 0, EVERYWHERE},
+    {sums_of_ones, .m = 1, 16, 9, EVERYWHERE},
+    {nan_in_the_next_row, .m = 32, 32, 33, WITH_FLOAT_A | WITH_FLOAT_A << FAMILIES},
+    {reversed_rows, .m = 2, 2, 2, UNGROUPED & ~IN_QUANTIZED},
+    {each_pointer_misaligned, .m = 8, 8, 8, EVERYWHERE},
+    {padded_output, .m = 130, 470, 16, EVERYWHERE},
+    {long_sum_into_narrow_output, .m = 4, 4, 20000, IN_FLOATS},
+    {blocks_of_one_matrix, .m = 4, 4, 4, IN_FLOATS},
+    {sum_beyond_f16, .m = 1, 1, 64, IN_FLOATS | IN_FP8},
+    {small_terms_after_a_large_one, .m = 1, 1, 4096, IN_FLOATS | IN_FP8 | IN_FP8 << FAMILIES},
+    {times_identity, .m = 7, 13, 13, IN_FLOATS | IN_INT8},
+    {rows_times_columns, .m = 33, 33, 64, IN_FLOATS | IN_INT8, .overflows_f16 = true},
+    {sums_of_ones, .m = 32, 32, 32, EVERYWHERE},
+    {very_tall, .m = 655360, 10, 10, IN_FLOATS | IN_QUANTIZED | IN_FLOATS << FAMILIES,
+     .is_grid_limit = true},
+    {very_many, .m = 2, 2, 2, IN_FLOATS | IN_INT8, .is_grid_limit = true},
+    {largest_integer_terms, .m = 1, 1, 2, IN_INT8},
+    {largest_integer_terms, .m = 1, 1, 70000, IN_INT8},
+    {most_negative_integers, .m = 3, 3, 64, IN_INT8},
+    {block_sum_beyond_f16, .m = 1, 1, 32, IN_QUANTIZED},
+    {zero_points_under_broadcast, .m = 1, 2, 32, IN_QUANTIZED | IN_REQUANTIZED},
+    {every_fp8_number, .m = 16, 16, 16, IN_FP8},
+    {empty_groups, .m = 32, 24, 16, GROUPED},
 };
 
 const int32_t hard_case_count = COUNT_OF(cases);
+
+/* Whether the subject takes an encoding in which K weights can all be 1, or needs none. */
+static bool suits(const generator *g, int32_t encoding, int64_t k) {
+    if (g->feature.family != QUANTIZED || encoding == 0)
+        return g->feature.family != QUANTIZED && encoding == 0;
+    const encoding_facts facts = facts_of((weft_encoding)encoding);
+    return g->encodings >> encoding & 1 && facts.ones && (!facts.block || k % facts.block == 0);
+}
+
+static outcome run_case(const generator *g, int32_t index, input_types types, int32_t encoding) {
+    trial t = usual_trial(g->feature, types, cases[index].m, cases[index].n, cases[index].k);
+    if (encoding)
+        t.weights = plain_weights((weft_encoding)encoding);
+    if (cases[index].overflows_f16 && t.c.type == WEFT_F16)
+        t.c.type = WEFT_F32;
+    return cases[index].run(&t, &g->subject);
+}
 
 /* Runs the case in every type that the subject takes, whichever it was first reported in. */
 outcome check_hard_case(const generator *g, rng *r, int32_t index) {
     (void)r;
     const subject *s = &g->subject;
-    if (cases[index].is_grid_limit && (g->scale < 1 || (s->device->is_cpu && s->kernel)))
+    if (!(cases[index].features >> (g->feature.family + g->feature.grouped * FAMILIES) & 1) ||
+        (cases[index].is_grid_limit &&
+         (g->scale < 1 || (s->device->is_cpu && (s->kernel || g->feature.family != FLOATS)))))
         return REFUSED;
     outcome overall = REFUSED;
-    for (int32_t i = 0; i < g->type_count && g->types[i].a == g->types[i].b; i++) {
-        trial t = plain_trial(g->types[i].a, cases[index].m, cases[index].n, cases[index].k);
-        t.precision = g->types[i].precision;
-        if (cases[index].overflows_f16 && t.c.type == WEFT_F16)
-            t.c.type = WEFT_F32;
-        const outcome result = cases[index].run(&t, s);
-        if (result == FAILED || (result == PASSED && cases[index].is_grid_limit))
-            return result;
-        if (result == PASSED)
-            overall = PASSED;
+    for (int32_t i = 0; i < g->type_count; i++) {
+        if (g->feature.family == FLOATS && g->types[i].a != g->types[i].b)
+            break;
+        for (int32_t encoding = 0; encoding <= LAST_ENCODING; encoding++) {
+            const outcome result = suits(g, encoding, cases[index].k)
+                                       ? run_case(g, index, g->types[i], encoding)
+                                       : REFUSED;
+            if (result == FAILED || (result == PASSED && cases[index].is_grid_limit))
+                return result;
+            if (result == PASSED)
+                overall = PASSED;
+        }
     }
     return overall;
 }

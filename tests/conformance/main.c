@@ -5,23 +5,43 @@
 #include <stdlib.h>
 
 #include "checks.h"
+#include "encoding.h"
 
 static const char usage[] =
     "usage: weft_conformance [options]\n"
     "  --device NAME   only this device (cpu, cuda, cuda:1, xe), which must be present\n"
     "  --kernel NAME   only this kernel, or else those that begin so; \"default\" is dispatch\n"
+    "  --feature NAME  only those that begin so, of floats, int8, requantized, fp8, quantized\n"
+    "                  and the same with grouped- in front\n"
+    "  --encoding NAME of quantised weights, only those that begin so: int4, gptq, gguf_q4_k...\n"
     "  --seed N        of the random cases (1)\n"
-    "  --cases N       random cases for each kernel, and four times that for dispatch (120)\n"
+    "  --cases N       random cases for each kernel, and four times that for dispatch (120);\n"
+    "                  without --feature, a kernel's features share them\n"
     "  --scale X       of the larger sizes: 0.2 suits emulators and sanitizers (1)\n"
-    "  --only CHECK[:N]  random, order, rows, repeat, integers, hard or sweep, or one case of it\n"
+    "  --only CHECK[:N]  random, order, rows, repeat, hard or sweep, or one case of it\n"
     "  --verbose       describe each case before it runs\n"
     "  --digests       print hashes of reproducible results instead, on the CPU by default\n";
 
 /* Past this many failures a kernel has made its point. */
 enum { MOST_FAILURES = 3, EXIT_USAGE = 2 };
 
+enum { FEATURES = 2 * FAMILIES };
+
+static const char *const feature_names[FEATURES] = {
+    "floats",         "int8",         "requantized",         "fp8",         "quantized",
+    "grouped-floats", "grouped-int8", "grouped-requantized", "grouped-fp8", "grouped-quantized"};
+
+/* The features that each back end must have. It is held to all of any other that it shows. */
+static const struct {
+    const char *device, *features[FEATURES];
+} promises[] = {
+    {"cpu", {"floats"}},
+    {"cuda", {"floats"}},
+    {"xe", {"floats", "int8"}},
+};
+
 typedef struct settings {
-    const char *program, *device, *kernel, *only;
+    const char *program, *device, *kernel, *feature, *encoding, *only;
     uint64_t seed;
     int32_t cases;
     double scale;
@@ -29,7 +49,7 @@ typedef struct settings {
 } settings;
 
 typedef struct tally {
-    int32_t passed, failed, skipped; /* kernels and devices */
+    int32_t passed, failed, skipped; /* kernels' features, and devices */
 } tally;
 
 typedef struct check {
@@ -60,19 +80,26 @@ static uint64_t hash_text(uint64_t seed, const char *text) {
     return seed;
 }
 
+static const char *name_of(feature f) {
+    return feature_names[f.family + f.grouped * FAMILIES];
+}
+
 /* Returns the number of cases that passed, and adds to `failures`. */
 static int32_t run_check(const settings *set, const generator *g, const check *c,
                          int32_t *failures) {
     const char *kernel = g->subject.kernel ? g->subject.kernel : "default";
+    const char *name = name_of(g->feature);
     int32_t first, end, passed = 0, refused = 0;
     select_cases(set->only, c, &first, &end);
     for (int32_t i = first; i < end && *failures < MOST_FAILURES; i++) {
-        set_replay_command("%s --device %s --kernel %s --seed %" PRIu64 " --scale %g --only %s:%d",
-                           set->program, g->subject.device->name, kernel, set->seed, set->scale,
-                           c->name, i);
+        set_replay_command("%s --device %s --kernel %s --feature %s%s%s --seed %" PRIu64
+                           " --scale %g --only %s:%d",
+                           set->program, g->subject.device->name, kernel, name,
+                           *set->encoding ? " --encoding " : "", set->encoding, set->seed,
+                           set->scale, c->name, i);
         if (set->verbose)
-            printf("%s %s:%d\n", kernel, c->name, i);
-        rng r = {mix(hash_text(hash_text(set->seed, kernel), c->name), i)};
+            printf("%s %s %s:%d\n", kernel, name, c->name, i);
+        rng r = {mix(hash_text(hash_text(hash_text(set->seed, kernel), name), c->name), i)};
         const outcome result = c->run(g, &r, i);
         passed += result == PASSED;
         refused += result == REFUSED;
@@ -85,38 +112,83 @@ static int32_t run_check(const settings *set, const generator *g, const check *c
     return passed;
 }
 
-static void test_kernel(const settings *set, const target *device, const char *kernel,
-                        tally *totals) {
-    const char *name = kernel ? kernel : "default";
-    const int32_t cases = kernel ? set->cases : 4 * set->cases, few = (cases + 7) / 8;
+static void test_feature(const settings *set, const generator *g, int32_t cases, tally *totals) {
+    const int32_t few = (cases + 7) / 8;
     const check checks[] = {
         {"hard", check_hard_case, hard_case_count, false},
         {"random", check_random, cases, true},
         {"order", check_order, few, false},
         {"rows", check_rows, few, false},
         {"repeat", check_repeat, few, true},
-        {"integers", check_integers, 2 * few + 2, false},
         {"sweep", check_sweep, sweep_count, false},
     };
-    set_replay_command("%s --device %s --kernel %s", set->program, device->name, name);
-    const generator g = generator_create((subject){device, kernel, set->verbose}, set->scale);
     int32_t failures = 0, passed[COUNT_OF(checks)] = {0}, all_passed = 0;
-    if (g.type_count == 0) {
-        failure("%s takes none of the problems that were offered to it", name);
-        failures++;
-    }
-    for (int32_t i = 0; g.type_count && i < COUNT_OF(checks); i++)
-        all_passed += passed[i] = run_check(set, &g, &checks[i], &failures);
+    for (int32_t i = 0; i < COUNT_OF(checks); i++)
+        all_passed += passed[i] = run_check(set, g, &checks[i], &failures);
 
-    printf("%-7s %s %-28s",
+    printf("%-7s %s %-28s %-19s",
            failures     ? "FAILED"
            : all_passed ? "ok"
                         : "skipped",
-           device->name, name);
+           g->subject.device->name, g->subject.kernel ? g->subject.kernel : "default",
+           name_of(g->feature));
     for (int32_t i = 0; i < COUNT_OF(checks); i++)
-        printf(" %s %d", checks[i].name, passed[i]);
+        if (passed[i])
+            printf(" %s %d", checks[i].name, passed[i]);
     printf("\n");
     ++*(failures ? &totals->failed : all_passed ? &totals->passed : &totals->skipped);
+}
+
+static bool is_promised(const target *device, const char *name) {
+    for (int32_t i = 0; i < COUNT_OF(promises); i++)
+        for (int32_t j = 0; j < FEATURES && promises[i].features[j]; j++)
+            if (begins_with(device->name, promises[i].device) &&
+                strcmp(promises[i].features[j], name) == 0)
+                return true;
+    return false;
+}
+
+static uint32_t select_encodings(const char *prefix) {
+    uint32_t encodings = 0;
+    for (int32_t i = 1; i <= LAST_ENCODING; i++)
+        encodings |= (uint32_t)begins_with(weft_encoding_name((weft_encoding)i), prefix) << i;
+    return encodings;
+}
+
+/* Groups and requantising are mostly the work of code that kernels share. */
+static int32_t weight_of(feature f) {
+    return (f.family == REQUANTIZED ? 2 : 4) / (f.grouped ? 2 : 1);
+}
+
+static void test_kernel(const settings *set, const target *device, const char *kernel,
+                        tally *totals) {
+    const char *name = kernel ? kernel : "default";
+    const subject s = {device, kernel, set->verbose};
+    generator taken[FEATURES];
+    int32_t count = 0, weights = 0;
+    set_replay_command("%s --device %s --kernel %s", set->program, device->name, name);
+    for (int32_t i = 0; i < FEATURES; i++) {
+        if (set->feature && !begins_with(feature_names[i], set->feature))
+            continue;
+        const feature f = {(family)(i % FAMILIES), i >= FAMILIES};
+        taken[count] = generator_create(s, f, select_encodings(set->encoding), set->scale);
+        if (taken[count].type_count) {
+            weights += weight_of(f);
+            count++;
+        } else if (!kernel && is_promised(device, feature_names[i])) {
+            failure("%s refuses %s: %s", device->name, feature_names[i], weft_last_error());
+            totals->failed++;
+        }
+    }
+    if (count == 0 && !set->feature && !*set->encoding) {
+        failure("%s takes none of the problems that were offered to it", name);
+        totals->failed++;
+    }
+    const int64_t cases = (int64_t)set->cases * (kernel ? 1 : 4);
+    for (int32_t i = 0; i < count; i++) {
+        const int64_t share = (cases * weight_of(taken[i].feature) + weights - 1) / weights;
+        test_feature(set, &taken[i], (int32_t)(set->feature ? cases : share), totals);
+    }
 }
 
 static void test_kernels(const settings *set, const target *device, tally *totals) {
@@ -180,12 +252,13 @@ static double parse_number(const char *text, double least, double most) {
 
 static settings parse_settings(int argc, char **argv) {
     static const struct option options[] = {
-        {"device", required_argument, NULL, 'd'}, {"kernel", required_argument, NULL, 'k'},
-        {"seed", required_argument, NULL, 's'},   {"cases", required_argument, NULL, 'c'},
-        {"scale", required_argument, NULL, 'x'},  {"only", required_argument, NULL, 'o'},
-        {"verbose", no_argument, NULL, 'v'},      {"digests", no_argument, NULL, 'g'},
-        {"help", no_argument, NULL, 'h'},         {0}};
-    settings set = {.program = argv[0], .seed = 1, .cases = 120, .scale = 1};
+        {"device", required_argument, NULL, 'd'},  {"kernel", required_argument, NULL, 'k'},
+        {"seed", required_argument, NULL, 's'},    {"cases", required_argument, NULL, 'c'},
+        {"scale", required_argument, NULL, 'x'},   {"only", required_argument, NULL, 'o'},
+        {"verbose", no_argument, NULL, 'v'},       {"digests", no_argument, NULL, 'g'},
+        {"feature", required_argument, NULL, 'f'}, {"encoding", required_argument, NULL, 'e'},
+        {"help", no_argument, NULL, 'h'},          {0}};
+    settings set = {.program = argv[0], .encoding = "", .seed = 1, .cases = 120, .scale = 1};
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
         switch (option) {
         case 'd':
@@ -193,6 +266,12 @@ static settings parse_settings(int argc, char **argv) {
             break;
         case 'k':
             set.kernel = optarg;
+            break;
+        case 'f':
+            set.feature = optarg;
+            break;
+        case 'e':
+            set.encoding = optarg;
             break;
         case 's':
             set.seed = (uint64_t)parse_number(optarg, 0, 1e15);
@@ -221,6 +300,8 @@ static settings parse_settings(int argc, char **argv) {
     }
     if (optind < argc)
         exit_with_usage("only options are expected\n");
+    if (!select_encodings(set.encoding))
+        exit_with_usage("no encoding's name begins so\n");
     return set;
 }
 

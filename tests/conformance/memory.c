@@ -9,6 +9,8 @@
 /* Enough to cover counters and first tiles without paying for a large upload in every case. */
 enum { DIRTY_BYTES = 1 << 20 };
 
+const target host = {.name = "cpu", .is_cpu = true, .has_addresses = true};
+
 void *host_allocate(int64_t count, size_t size) {
     void *memory = calloc(count ? (size_t)count : 1, size);
     if (!memory)

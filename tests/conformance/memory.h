@@ -12,6 +12,9 @@ typedef struct target {
     bool has_addresses; /* otherwise its memory is an opaque handle */
 } target;
 
+/* The CPU, for what is in host memory whatever the device. */
+extern const target host;
+
 /* On the CPU a buffer lies between two inaccessible pages, and touches one of them. */
 typedef struct buffer {
     const target *device;

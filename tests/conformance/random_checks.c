@@ -1,7 +1,9 @@
 /* The checks that draw their problems at random. */
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "checks.h"
+#include "groups.h"
 #include "reference.h"
 #include "support/number.h"
 
@@ -48,27 +50,32 @@ static void make_published(trial *t, rng *r) {
 
 outcome check_order(const generator *g, rng *r, int32_t index) {
     const input_types usual = g->types[0];
-    if (usual.precision != WEFT_PRECISION_FULL || element_size(usual.a) < sizeof(float))
+    if (g->feature.family != FLOATS || usual.precision != WEFT_PRECISION_FULL ||
+        element_size(usual.a) < sizeof(float))
         return REFUSED;
     return check_generated(g, r, deep_shape(index), make_published);
 }
 
 /* `part` holds some rows of `whole`, or all of them. */
 static outcome compare_bits(const trial *whole, const trial *part) {
-    for (int64_t i = 0; i < part->c.count; i++) {
-        const int64_t matrix = i / part->n / part->m, row = i / part->n % part->m + part->first_row;
-        const double first = whole->result[(matrix * whole->m + row) * whole->n + i % part->n];
+    row_source *sources = find_row_sources(part);
+    const int64_t n = part->n, rows = part->c.size[ROW];
+    outcome result = PASSED;
+    for (int64_t i = 0; i < part->c.count && result == PASSED; i++) {
+        const int64_t matrix = i / n / rows, row = i / n % rows + part->first_row;
+        const double first = whole->result[(matrix * whole->c.size[ROW] + row) * n + i % n];
         const double second = part->result[i];
-        if (bits_of(first) == bits_of(second) || (isnan(first) && isnan(second)))
+        if (bits_of(first) == bits_of(second) || (isnan(first) && isnan(second)) ||
+            (sources && sources[row].group == UNREACHED))
             continue;
-        failure("matrix %" PRId64 ", row %" PRId64 ", column %" PRId64
-                " is %a in the first call and %a in the second",
-                matrix, row, i % part->n, first, second);
+        result = failure("matrix %" PRId64 ", row %" PRId64 ", column %" PRId64
+                         " is %a in the first call and %a in the second",
+                         matrix, row, i % n, first, second);
         trial_print(whole);
         trial_print(part);
-        return FAILED;
     }
-    return PASSED;
+    free(sources);
+    return result;
 }
 
 /* Runs a trial and a variation of it that must give the same bits. */
@@ -100,7 +107,7 @@ static outcome check_pair(const generator *g, rng *r, shape_kind kind, trial_adj
 
 static void make_real(trial *t, rng *r) {
     t->contents = REALS;
-    if (!one_in(r, 4))
+    if (!one_in(r, 4) && !is_integer(t->c.type))
         t->c.type = trial_accumulator(t); /* a narrow output would hide most differences */
 }
 
@@ -112,7 +119,7 @@ static void make_reproducible(trial *t, rng *r) {
 static void take_some_rows(trial *t, rng *r) {
     const int64_t choices[] = {1, 1, t->m < 5 ? t->m : 5, random_between(r, 1, t->m), t->m};
     const int64_t rows = RANDOM_CHOICE(r, choices);
-    t->first_row = random_between(r, 0, t->m - rows);
+    t->first_row = is_grouped(t) ? 0 : random_between(r, 0, t->m - rows);
     t->m = rows;
     draw_storage_and_route(t, r);
 }

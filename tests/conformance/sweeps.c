@@ -7,9 +7,9 @@
 static const weft_op_kind activations[] = {WEFT_OP_RELU, WEFT_OP_GELU,    WEFT_OP_GELU_TANH,
                                            WEFT_OP_SILU, WEFT_OP_SIGMOID, WEFT_OP_TANH};
 static const weft_type conversions[][2] = {
-    {WEFT_F32, WEFT_F16},  {WEFT_F32, WEFT_BF16}, {WEFT_F16, WEFT_F32},
-    {WEFT_BF16, WEFT_F32}, {WEFT_F64, WEFT_F16},  {WEFT_F64, WEFT_BF16},
-    {WEFT_F64, WEFT_F32},  {WEFT_F16, WEFT_F64},  {WEFT_BF16, WEFT_F64}};
+    {WEFT_F32, WEFT_F16},  {WEFT_F32, WEFT_BF16}, {WEFT_F16, WEFT_F32}, {WEFT_BF16, WEFT_F32},
+    {WEFT_F64, WEFT_F16},  {WEFT_F64, WEFT_BF16}, {WEFT_F64, WEFT_F32}, {WEFT_F16, WEFT_F64},
+    {WEFT_BF16, WEFT_F64}, {WEFT_F32, WEFT_S8},   {WEFT_F32, WEFT_U8}};
 
 /* Each activation in f32 and f64, alone and in a gate. */
 enum { ACTIVATION_SWEEPS = 4 * COUNT_OF(activations), POINTS = 8192 };
@@ -36,27 +36,36 @@ static double activation_input(rng *r, weft_type type, int64_t index) {
     }
 }
 
+/* Ties and their neighbours to past both ends of the range, and values that overflow an s32. */
+static double requantizing_input(rng *r, int64_t index) {
+    if (index < 64)
+        return activation_input(r, WEFT_F32, index);
+    return (double)random_between(r, -300, 560) / 2 *
+           (1 + (double)random_between(r, -1, 1) * 0x1p-23);
+}
+
 /* A value of the narrower type, a tie between two of them, or the nearest thing to a tie. */
 static double conversion_input(rng *r, weft_type from, weft_type to, int64_t index) {
+    if (is_int8(to))
+        return requantizing_input(r, index);
     const weft_type coarse = element_size(from) < element_size(to) ? from : to;
-    const int fraction_bits = coarse == WEFT_F16 ? 10 : 7;
-    const uint16_t infinity = encode_16(INFINITY, fraction_bits);
+    const weft_type codes = coarse == WEFT_F16 ? WEFT_F16 : WEFT_BF16;
+    const int fraction_bits = format_of(codes).fraction_bits;
+    const uint16_t infinity = encode_float(codes, INFINITY);
     const uint16_t ends[] = {0, 1, (1 << fraction_bits) - 1, infinity - 1, infinity, 0x7FFF};
     const uint16_t code = index < 64 ? RANDOM_CHOICE(r, ends) : (uint16_t)(random_bits(r) & 0x7FFF);
-    double x = decode_16(code, fraction_bits);
+    double x = decode_float(codes, code);
     if (coarse == from || !isfinite(x))
         return one_in(r, 2) ? x : -x;
 
-    const double spacing = code ? x - decode_16(code - 1, fraction_bits) : 0;
+    const double spacing = code ? x - decode_float(codes, code - 1) : 0;
     x += (double)random_between(r, 0, 1) * spacing * (to == WEFT_F32 ? 0x1p-17 : 0.5);
     x *= 1 + (double)random_between(r, -1, 1) * (from == WEFT_F64 ? 0x1p-52 : 0x1p-23);
     return one_in(r, 2) ? x : -x;
 }
 
-static trial describe_sweep(input_types types, int32_t index) {
-    trial t = plain_trial(types.a, 0, 0, 8);
-    t.b.type = types.b;
-    t.precision = types.precision;
+static trial describe_sweep(const generator *g, int32_t index) {
+    trial t = usual_trial(g->feature, g->types[0], 0, 0, 8);
     if (index >= ACTIVATION_SWEEPS) {
         trial_add_step(&t, weft_add(NULL))->operand.type =
             conversions[index - ACTIVATION_SWEEPS][0];
@@ -85,9 +94,11 @@ static bool find_shape(const generator *g, trial *t) {
 }
 
 outcome check_sweep(const generator *g, rng *r, int32_t index) {
-    trial t = describe_sweep(g->types[0], index);
+    trial t = describe_sweep(g, index);
     const bool converts = index >= ACTIVATION_SWEEPS;
-    if (!find_shape(g, &t))
+    /* The other features share these epilogues. */
+    if (g->feature.grouped || g->feature.family != (is_int8(t.c.type) ? REQUANTIZED : FLOATS) ||
+        !find_shape(g, &t))
         return REFUSED;
     trial_fill(&t);
     memset(t.a.values, 0, t.a.count * sizeof(double));

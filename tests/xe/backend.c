@@ -65,7 +65,7 @@ typedef struct product {
 static product make_product(const host *h, weft_type type, int64_t m, int64_t n, int64_t k,
                             bool guarded) {
     return (product){make_matrix(h, type, m, k, guarded), make_matrix(h, type, k, n, guarded),
-                     make_matrix(h, is_8_bit(type) ? WEFT_S32 : WEFT_F32, m, n, guarded)};
+                     make_matrix(h, is_int8(type) ? WEFT_S32 : WEFT_F32, m, n, guarded)};
 }
 
 /* That c is `times` the product plus `kept` times what it began as. */

@@ -203,10 +203,6 @@ TEST(local_tensors_are_stored_and_loaded_inside_their_surface) {
     }
 }
 
-static int fraction_bits(weft_type type) {
-    return type == WEFT_F16 ? 10 : 7;
-}
-
 /* a's rows are spread over the lanes, two bytes each, and a lane holds a column of b. */
 static double expected_sum(const state *s, weft_type a_type, weft_type b_type, int32_t row,
                            int32_t column) {
@@ -229,9 +225,8 @@ TEST(dpas_multiplies_in_every_type) {
         /* Small integers, so that any rounding gives the same sums. */
         for (int32_t i = 0; i < LANES * 16; i++) {
             uint16_t pair[2] = {(uint16_t)random_bits(&r), (uint16_t)random_bits(&r)};
-            for (int32_t half = 0; half < 2 && !is_8_bit(types[t][0]); half++)
-                pair[half] =
-                    encode_16((double)random_between(&r, -30, 30), fraction_bits(types[t][0]));
+            for (int32_t half = 0; half < 2 && !is_int8(types[t][0]); half++)
+                pair[half] = encode_float(types[t][0], (double)random_between(&r, -30, 30));
             memcpy(&b->before.values[i / 16][i % 16], pair, sizeof pair);
             b->before.values[i / 16][16 + i % 8] = (uint32_t)random_between(&r, -999, 999);
         }
@@ -242,7 +237,7 @@ TEST(dpas_multiplies_in_every_type) {
                 int32_t integer;
             } sum;
             memcpy(&sum, &b->after.values[i / 8][24 + 8 * t + i % 8], sizeof sum);
-            CHECK((is_8_bit(types[t][0]) ? (double)sum.integer : sum.real) ==
+            CHECK((is_int8(types[t][0]) ? (double)sum.integer : sum.real) ==
                   expected_sum(&b->before, types[t][0], types[t][1], i % 8, i / 8));
         }
     }
