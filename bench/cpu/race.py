@@ -25,6 +25,11 @@ The options:
   VARIABLE=TEXT  an environment variable for it alone
 and for weft:
   plan, packed, reproducible, kernel=NAME, gelu (with a bias)
+  weights=ENCODING  quantised: int4, int8, mxfp4, or gguf_q4_0 and the like
+  precision=int8    with them, int8 activations
+and for ggml:
+  weights=ENCODING  one of GGUF's
+  plain             without repacking
 
 examples:
   race.py --peers ~/peers --type f32 --type f64 --chart race.svg
@@ -53,6 +58,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--type", action="append", choices=list(PART_TYPES), help="repeatable; default: f32")
     add("-t", "--threads", type=positive, default=1, metavar="N", help="default: 1")
     add("--huge-pages", action="store_true", help="for large operands, as NumPy asks for")
+    add("--rotate", type=positive, default=0, metavar="MB", help="of copies of packed weights")
 
     add = parser.add_argument_group("who races").add_argument
     add("-c", "--contestant", action="append", metavar="WHO", help="repeatable; default: weft")
@@ -103,7 +109,7 @@ def choose_track(arguments: argparse.Namespace) -> Track:
     program = arguments.build.absolute() / "bin/weft_race_worker"
     if not program.exists():
         raise RaceError(f"{program} is missing: build weft, or say where it is with --build")
-    return Track(program, arguments.threads, arguments.huge_pages)
+    return Track(program, arguments.threads, arguments.huge_pages, arguments.rotate)
 
 
 def print_versions(workers: list[Worker]) -> None:

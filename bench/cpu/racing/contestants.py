@@ -1,6 +1,7 @@
 """Who can race, where their libraries are, and the settings that get the best out of each."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,10 +17,15 @@ KINDS = {
     "onednn": ("onednn-gemm", "libdnnl.so"),
     "onednn-matmul": ("onednn-matmul", "libdnnl.so"),
     "libxsmm": ("libxsmm", "libxsmm.so"),
+    "ggml": ("ggml", "libggml-cpu.so"),
     "blas": ("blas", "libblas.so"),
 }
 DEFAULT_PEERS = ["openblas", "mkl", "blis", "onednn", "onednn-matmul"]
-WEFT_OPTIONS = ("plan", "packed", "reproducible", "gelu", "kernel")
+# The options that a name takes, as patterns.
+OPTIONS = {
+    "weft": "plan|packed|reproducible|gelu|kernel=.+|weights=.+|precision=int8",
+    "ggml": "plain|weights=.+",
+}
 
 # Left in a shell, variables that begin so could hold a peer to older kernels or fewer threads.
 PEER_VARIABLES = (
@@ -71,7 +77,7 @@ def parse(text: str, build: Path, peers: Path | None) -> Contestant:
             library = Path(value).expanduser().absolute()
         elif name.isupper():
             variables.append((name, value))
-        elif kind == "weft" and name in WEFT_OPTIONS and bool(value) == (name == "kernel"):
+        elif kind in OPTIONS and re.fullmatch(OPTIONS[kind], setting):
             options.append(setting)
         else:
             raise RaceError(f"{kind} has no option '{setting}'")

@@ -20,6 +20,7 @@ class Track:
     program: Path
     threads: int
     huge_pages: bool
+    rotated_megabytes: int
 
 
 class Worker:
@@ -27,6 +28,7 @@ class Worker:
         self.contestant = contestant
         self.doing = "starting"
         options = [*contestant.options, *(["huge-pages"] if track.huge_pages else [])]
+        options.append(f"rotate={track.rotated_megabytes}")
         self.process = subprocess.Popen(
             [str(track.program), contestant.interface, str(contestant.library), *options],
             stdin=subprocess.PIPE,

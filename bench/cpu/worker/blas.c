@@ -42,7 +42,7 @@ static void open_blas(char version[NOTE_CAPACITY]) {
     describe(version);
 }
 
-static bool prepare(const product *p, char note[NOTE_CAPACITY]) {
+static bool prepare(product *p, char note[NOTE_CAPACITY]) {
     if (!is_real_gemm(p))
         return prepare_routine(p, note);
     if (p->f64)

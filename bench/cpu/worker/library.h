@@ -14,15 +14,16 @@ typedef struct interface {
     /* Finds the entry points and writes the library's version. */
     void (*open)(char version[NOTE_CAPACITY]);
     /* Does what a user would do once for a shape. Writes the kernel's name if it is known, or
-     * returns false and writes why the library cannot run the product. */
-    bool (*prepare)(const product *p, char note[NOTE_CAPACITY]);
+     * returns false and writes why the library cannot run the product. With quantised weights, it
+     * replaces b by what they decode to. */
+    bool (*prepare)(product *p, char note[NOTE_CAPACITY]);
     /* The loop is in here so that the smallest products pay for no call but the library's. */
     void (*multiply)(const product *p, int64_t times);
     void (*release)(void);            /* undoes a successful prepare; may be NULL */
     double (*measure_peak)(bool f64); /* operations a second; may be NULL */
 } interface;
 
-extern const interface blas_interface, libxsmm_interface, onednn_gemm_interface,
+extern const interface blas_interface, ggml_interface, libxsmm_interface, onednn_gemm_interface,
     onednn_matmul_interface, weft_interface;
 
 /* `options` is a NULL-terminated list of "name" and "name=value". */

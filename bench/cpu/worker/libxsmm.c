@@ -33,7 +33,7 @@ static void open_libxsmm(char version[NOTE_CAPACITY]) {
 }
 
 /* libxsmm is column-major, where row-major a @ b is b @ a. */
-static bool prepare(const product *p, char note[NOTE_CAPACITY]) {
+static bool prepare(product *p, char note[NOTE_CAPACITY]) {
     const int m = (int)p->m, n = (int)p->n, k = (int)p->k, type = p->f64 ? XSMM_F64 : XSMM_F32;
     const xsmm_shape shape = {n, m, k, (int)product_b_pitch(p), k, n, type, type, type, type};
     kernel = dispatch(shape, XSMM_BETA_ZERO | (p->b_transposed ? XSMM_TRANSPOSE_A : 0), 0);

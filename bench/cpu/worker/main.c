@@ -150,9 +150,13 @@ static void time_slice(double seconds) {
 }
 
 static const interface *find_interface(const char *name) {
-    const interface *const all[] = {&blas_interface,        &libxsmm_interface,
-                                    &onednn_gemm_interface, &onednn_matmul_interface,
-                                    &weft_interface,        NULL};
+    const interface *const all[] = {&blas_interface,
+                                    &libxsmm_interface,
+                                    &onednn_gemm_interface,
+                                    &onednn_matmul_interface,
+                                    &ggml_interface,
+                                    &weft_interface,
+                                    NULL};
     for (int i = 0; all[i]; i++)
         if (strcmp(all[i]->name, name) == 0)
             return all[i];
@@ -173,6 +177,8 @@ int main(int argc, char **argv) {
     library_open(argv[2], argv + 3);
     current.bias_gelu = library_option("gelu") != NULL;
     current.huge_pages = library_option("huge-pages") != NULL;
+    const char *rotated = library_option("rotate");
+    current.rotated_bytes = rotated ? strtoll(rotated, NULL, 10) << 20 : 0;
     char version[NOTE_CAPACITY] = "";
     library->open(version);
     reply("ok", version);

@@ -59,7 +59,7 @@ static void open_gemm(char version[NOTE_CAPACITY]) {
     describe(version);
 }
 
-static bool prepare_gemm(const product *p, char note[NOTE_CAPACITY]) {
+static bool prepare_gemm(product *p, char note[NOTE_CAPACITY]) {
     return accepts(p, "dnnl_sgemm", note);
 }
 
@@ -96,7 +96,7 @@ static handle create_layout(int64_t rows, int64_t columns, bool transposed) {
     return layout;
 }
 
-static bool prepare_matmul(const product *p, char note[NOTE_CAPACITY]) {
+static bool prepare_matmul(product *p, char note[NOTE_CAPACITY]) {
     if (!accepts(p, "dnnl_matmul", note))
         return false;
     const int roles[OPERAND_COUNT] = {DNNL_SOURCE, DNNL_WEIGHTS, DNNL_DESTINATION};

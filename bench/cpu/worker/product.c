@@ -15,11 +15,6 @@ static const double tolerated_epsilons = 8;
 
 static char complaint[160];
 
-static uint64_t next_random(uint64_t *state) {
-    *state = *state * 6364136223846793005U + 1442695040888963407U;
-    return *state;
-}
-
 static int64_t random_below(uint64_t *state, int64_t limit) {
     return (int64_t)(next_random(state) >> 33) % limit;
 }
@@ -121,6 +116,21 @@ bool product_create(product *p) {
         set(p, p->c, i, NAN);
     choose_samples(p);
     return true;
+}
+
+void product_take_decoded_weights(product *p) {
+    enum { SHORTEST_RUN = 16 }; /* each has a largest value of 127 steps */
+    uint64_t seed = 1;
+    for (int64_t i = 0; i < p->m * p->k; i++) {
+        const int64_t steps = i % p->k % SHORTEST_RUN ? random_below(&seed, 255) - 127 : 127;
+        set(p, p->a, i, (double)steps * 0x1p-12);
+    }
+    choose_samples(p);
+}
+
+int64_t product_copies(const product *p, int64_t bytes) {
+    const int64_t copies = (p->rotated_bytes + bytes - 1) / bytes;
+    return copies < 1 ? 1 : copies < MOST_COPIES ? copies : MOST_COPIES;
 }
 
 void product_free(product *p) {

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { SAMPLE_COUNT = 64 };
+enum { SAMPLE_COUNT = 64, MOST_COPIES = 1024 };
 
 /* gemv has M = 1, and dot also N = 1. For syrk, a is b's transpose and c an upper triangle. LU and
  * QR leave the factors of a square b in c. */
@@ -24,6 +24,7 @@ typedef struct product {
     bool b_transposed; /* b is stored as N rows of K */
     bool bias_gelu;
     bool huge_pages;
+    int64_t rotated_bytes; /* of copies of packed weights, taken in turn so that none is cached */
     void *a, *b, *c, *bias;
     sample samples[SAMPLE_COUNT];
 } product;
@@ -32,11 +33,22 @@ typedef struct product {
 bool product_create(product *p);
 void product_free(product *p);
 
+/* For when b has been overwritten with quantised weights' values. It also puts a on a grid that 8
+ * bits hold exactly, so that libraries which quantise it can be checked as closely as any. */
+void product_take_decoded_weights(product *p);
+/* How many copies of weights of this size to take in turn. */
+int64_t product_copies(const product *p, int64_t bytes);
+
 /* Sets the sampled outputs to NaN, so that an earlier result cannot pass for the next. */
 void product_spoil(const product *p);
 /* These return what is wrong with c, or NULL. */
 const char *product_check_samples(const product *p);
 const char *product_check_all_written(const product *p);
+
+static inline uint64_t next_random(uint64_t *state) {
+    *state = *state * 6364136223846793005U + 1442695040888963407U;
+    return *state;
+}
 
 static inline const char *routine_name(routine which) {
     static const char *const names[ROUTINES] = {"gemm", "gemv", "syrk", "dot", "lu", "qr"};
