@@ -196,4 +196,58 @@ WEFT_LAYOUT_FUNCTION void weft_layout_copy(void *to, weft_layout to_layout, cons
                               weft_layout_offset(from_layout, row, column), bits);
 }
 
+/* ---- The interleaved column reorder ---------------------------------------------------------- */
+
+/* mma.sync leaves each of a quad's four threads two adjacent columns out of every eight. With b's
+ * columns reordered within blocks of `interleave`, a multiple of 8, each thread gets a quarter of a
+ * block instead, which it can store as one vector. This is where a column goes. */
+WEFT_LAYOUT_FUNCTION int64_t weft_reordered_column(int64_t column, int32_t interleave) {
+    const int32_t place = (int32_t)(column % interleave), quarter = interleave / 4;
+    return column - place + (place % quarter / 2 * 8 + place / quarter * 2 + place % 2);
+}
+
+/* The inverse of weft_reordered_column. */
+WEFT_LAYOUT_FUNCTION int64_t weft_restored_column(int64_t column, int32_t interleave) {
+    const int32_t place = (int32_t)(column % interleave), quarter = interleave / 4;
+    return column - place + (place % 8 / 2 * quarter + place / 8 * 2 + place % 2);
+}
+
+/* The columns of a reordered matrix, which has whole blocks. */
+WEFT_LAYOUT_FUNCTION int64_t weft_reordered_width(int64_t columns, int32_t interleave) {
+    return (columns + interleave - 1) / interleave * interleave;
+}
+
+/* Copies a matrix to one of weft_reordered_width columns, of which the spare ones become zero. */
+WEFT_LAYOUT_FUNCTION void weft_reorder_columns(void *to, weft_layout to_layout, const void *from,
+                                               weft_layout from_layout, int64_t rows,
+                                               int64_t columns, int32_t bits, int32_t interleave) {
+    const unsigned char zero = 0;
+    const int32_t pieces = bits > 8 ? bits / 8 : 1;
+    for (int64_t row = 0; row < rows; row++) {
+        for (int64_t column = 0; column < weft_reordered_width(columns, interleave); column++) {
+            const int64_t at =
+                weft_layout_offset(to_layout, row, weft_reordered_column(column, interleave));
+            if (column < columns)
+                weft_copy_element((unsigned char *)to, at, (const unsigned char *)from,
+                                  weft_layout_offset(from_layout, row, column), bits);
+            for (int32_t piece = 0; column >= columns && piece < pieces; piece++)
+                weft_copy_element((unsigned char *)to, at * pieces + piece, &zero, 0,
+                                  bits / pieces);
+        }
+    }
+}
+
+/* The inverse of weft_reorder_columns; `columns` are those of the original. */
+WEFT_LAYOUT_FUNCTION void weft_restore_columns(void *to, weft_layout to_layout, const void *from,
+                                               weft_layout from_layout, int64_t rows,
+                                               int64_t columns, int32_t bits, int32_t interleave) {
+    for (int64_t row = 0; row < rows; row++)
+        for (int64_t column = 0; column < columns; column++)
+            weft_copy_element(
+                (unsigned char *)to, weft_layout_offset(to_layout, row, column),
+                (const unsigned char *)from,
+                weft_layout_offset(from_layout, row, weft_reordered_column(column, interleave)),
+                bits);
+}
+
 #endif

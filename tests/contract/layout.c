@@ -80,3 +80,47 @@ TEST(a_copy_there_and_back_changes_nothing) {
         }
     }
 }
+
+TEST(the_reorder_gives_each_thread_of_a_quad_adjacent_columns) {
+    static const int64_t expected[] = {0, 1, 8, 9, 16, 17, 24, 25, 2, 3, 10, 11};
+    for (int64_t column = 0; column < 12; column++)
+        CHECK_EQUAL(weft_reordered_column(column, 32), expected[column]);
+    for (int32_t interleave = 8; interleave <= 72; interleave += 8) {
+        const int64_t block = ((int64_t)1 << 33) * interleave;
+        for (int32_t i = 0; i < interleave; i++) {
+            const int64_t place = weft_reordered_column(block + i, interleave);
+            CHECK_EQUAL(place / interleave, block / interleave);
+            CHECK_EQUAL(place % 8 / 2, i / (interleave / 4));
+            CHECK_EQUAL(weft_restored_column(place, interleave), block + i);
+        }
+    }
+}
+
+TEST(reordered_columns_are_padded_with_zeros_and_come_back) {
+    enum { BYTES = 2048, INTERLEAVE = 16 };
+    unsigned char original[BYTES];
+    for (int32_t i = 0; i < BYTES; i++)
+        original[i] = (unsigned char)(i * 37 + 11);
+    for (int32_t bits = 1; bits <= 128; bits *= 2) {
+        for (int32_t n = 0; n < 4; n++) {
+            const weft_layout wide =
+                weft_layout_packed(nth_layout(n).order, nth_layout(n).interleave, ROWS, INTERLEAVE);
+            unsigned char there[BYTES], back[BYTES] = {0};
+            memset(there, 0xFF, sizeof there);
+            weft_reorder_columns(there, wide, original, nth_layout(0), ROWS, COLUMNS, bits,
+                                 INTERLEAVE);
+            for (int64_t i = 0; i < (int64_t)ROWS * INTERLEAVE; i++) {
+                const int64_t row = i / INTERLEAVE,
+                              column = weft_restored_column(i % INTERLEAVE, INTERLEAVE);
+                unsigned char found[16] = {0}, wanted[16] = {0};
+                weft_copy_element(found, 0, there, weft_layout_offset(wide, row, i % INTERLEAVE),
+                                  bits);
+                if (column < COLUMNS)
+                    weft_copy_element(wanted, 0, original, row * COLUMNS + column, bits);
+                CHECK(memcmp(found, wanted, sizeof found) == 0);
+            }
+            weft_restore_columns(back, nth_layout(0), there, wide, ROWS, COLUMNS, bits, INTERLEAVE);
+            CHECK(memcmp(back, original, (size_t)(ROWS * COLUMNS * bits / 8)) == 0);
+        }
+    }
+}
