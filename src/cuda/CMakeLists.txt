@@ -1,12 +1,15 @@
 set(portable_kernels
-  kernels/copy.cu kernels/fma.cu kernels/probes.cu kernels/reduce.cu kernels/wmma.cu)
+  kernels/copy.cu kernels/fma.cu kernels/mma_8bit.cu kernels/probes.cu kernels/reduce.cu
+  kernels/wmma.cu kernels/zero_points.cu)
 set(hopper_kernels
-  kernels/dmma.cu kernels/hopper_probes.cu kernels/wgmma_large.cu kernels/wgmma_small.cu)
+  kernels/dmma.cu kernels/hopper_probes.cu kernels/wgmma_8bit.cu kernels/wgmma_large.cu
+  kernels/wgmma_small.cu)
 set_source_files_properties(${portable_kernels} PROPERTIES COMPILE_OPTIONS "${WEFT_CUDA_PORTABLE}")
 set_source_files_properties(${hopper_kernels} PROPERTIES COMPILE_OPTIONS "${WEFT_CUDA_HOPPER}")
 
 add_library(weft_cuda MODULE ${portable_kernels} ${hopper_kernels}
-  backend.c cost.c gpu.c kernels.c measure.c product.c run.c staging.c wgmma_launch.c)
+  backend.c cost.c gpu.c kernels.c measure.c packing.c product.c run.c staging.c wgmma_launch.c
+  zero_points.c)
 target_include_directories(weft_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 target_link_libraries(weft_cuda PRIVATE weft_internal m)
 target_link_options(weft_cuda PRIVATE

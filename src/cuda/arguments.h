@@ -5,6 +5,7 @@
 #include "core/problem.h"
 
 #include <cuda.h>
+#include <weft/layout.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -39,18 +40,49 @@ typedef struct view {
     int64_t row_stride, column_stride;
     int64_t batch_stride[MAX_BATCH_RANK];
     weft_type type;
-    bool paired; /* each even column and the next form one aligned vector */
+    bool paired; /* each even column and the next form one aligned vector of floats */
 } view;
 
 /* A unit of work is one tile of one split of K of one matrix. Tiles are numbered band by band, and
  * down the columns of a band, so that those in flight together share their inputs in L2. */
 typedef struct tile_grid {
-    int64_t units;
+    int64_t units; /* with groups, at least as many as any sizes make */
     divider tiles, splits;
     divider band_tiles, band_height, last_band_height;
     int64_t last_band, tile_columns;
-    int64_t k, k_per_split;
+    int64_t m, k, k_per_split;
+    const int32_t *group_sizes; /* NULL unless the rows are in groups, for which K is not split */
+    int32_t groups;
 } tile_grid;
+
+/* Where the rows of a grouped product are in a and in c. Either list may be NULL. */
+typedef struct row_routes {
+    const int32_t *a_rows, *c_rows;
+    int64_t a_height, c_height;
+} row_routes;
+
+/* Of packed 8-bit weights, for mma.sync: see weft_reordered_column. */
+enum { INTERLEAVE = 32 };
+
+/* The row of packed weights that holds a column of b. If `reordered_by` is not zero, that many
+ * columns, which are all or a gate's half, are reordered and padded at a time. */
+WEFT_LAYOUT_FUNCTION int64_t packed_row(int64_t column, int64_t reordered_by) {
+    const int64_t padding = weft_reordered_width(reordered_by, INTERLEAVE) - reordered_by;
+    return reordered_by
+               ? weft_reordered_column(column + (column < reordered_by ? 0 : padding), INTERLEAVE)
+               : column;
+}
+
+/* An input of a kernel that addresses global memory itself. */
+typedef struct direct_input {
+    view view;
+    int64_t rows;
+    bool gathered;        /* through the routes' a_rows */
+    bool transposed;      /* M or N is contiguous, not K */
+    bool by_elements;     /* it has no aligned vectors, and there was no room to copy it */
+    bool dense;           /* no gaps lie between a matrix's lines */
+    int64_t reordered_by; /* see packed_row */
+} direct_input;
 
 /* ---- The epilogue ---------------------------------------------------------------------------- */
 
@@ -72,25 +104,47 @@ typedef struct epilogue {
     batch_axes batch;
     view c;
     int64_t split_stride; /* when c holds partial sums: from those of one split to the next */
+    row_routes routes;
+    view zero_terms[2]; /* of a's rows and of b's; see zero_arguments */
     scalar alpha;
     bool gated;
+    bool routed;       /* either list of rows is set */
+    bool integer_sums; /* they arrive as the bits of an s32 */
+    bool has_zero_points;
     int32_t step_count;
     chain_step steps[WEFT_MAX_OPS + 1]; /* beta is a step too */
 } epilogue;
 
 /* ---- Products -------------------------------------------------------------------------------- */
 
-/* For the families that address global memory themselves. */
+/* One f32 for each SCALE_BLOCK of K, in each row of a and in each SCALE_BLOCK rows of b. */
+typedef struct block_scales {
+    bool present;
+    view a, b;
+} block_scales;
+
 typedef struct product_arguments {
     tile_grid grid;
-    view a, b;
+    direct_input a, b;
+    block_scales scales;
     epilogue finish;
 } product_arguments;
 
 /* Which input tile the two blocks of a cluster fetch half each and multicast. */
 typedef enum sharing { SHARE_NONE, SHARE_A, SHARE_B } sharing;
 
-typedef enum wgmma_input { INPUT_F16, INPUT_BF16, INPUT_TF32 } wgmma_input;
+typedef enum wgmma_input {
+    INPUT_F16,
+    INPUT_BF16,
+    INPUT_TF32,
+    INPUT_S8_S8,
+    INPUT_S8_U8,
+    INPUT_U8_S8,
+    INPUT_E4M3_E4M3,
+    INPUT_E4M3_E5M2,
+    INPUT_E5M2_E4M3,
+    INPUT_E5M2_E5M2,
+} wgmma_input;
 
 enum {
     SPLIT_PLANES = 3,   /* bf16 parts of an f32 */
@@ -120,12 +174,15 @@ typedef struct wgmma_arguments {
     tma_input inputs[2];                    /* a, then b */
     int64_t c_batch_stride[MAX_BATCH_RANK]; /* along c_map's third axis, as splits are */
     wgmma_input input;
+    int32_t depth_log2; /* of the elements of K in one line */
     sharing shared;
     int32_t stages;
     int32_t columns;       /* of a tile, which may be fewer than it has room for */
-    bool has_chain;        /* alpha or any step */
+    bool has_chain;        /* there is more to do with the sums than store them */
     bool begins_with_bias; /* the first step adds a tensor that is the same for all rows */
     bool stores_by_tma;
+    bool promotes; /* sums of fp8 move to f32 after each line of K */
+    block_scales scales;
     epilogue finish;
 } wgmma_arguments;
 
@@ -143,6 +200,27 @@ typedef struct reduce_arguments {
     epilogue finish;
 } reduce_arguments;
 
+enum { ZERO_WARPS = 8 };
+
+/* The sum of (a - y)(b - z) is that of a b, less y sum(b) + z sum(a - y). So each row of a gets the
+ * terms (y, sum(a - y)), each of b gets (sum(b), z), and the epilogue subtracts their dot product.
+ */
+typedef struct zero_job {
+    direct_input input;
+    view zero_points; /* of no type if there are none */
+    batch_axes batch; /* of size 1 where neither the input nor its zero points vary */
+    char *terms;
+    int64_t lines; /* of all matrices */
+    divider rows;
+    bool needs_sums;
+} zero_job;
+
+typedef struct zero_arguments {
+    zero_job jobs[2];
+    row_routes routes;
+    int64_t k;
+} zero_arguments;
+
 enum { COPY_THREADS = 256, COPY_VECTORS = 3, COPY_TILE = 64 };
 
 /* Copies a batch of matrices to one whose rows are contiguous and aligned to VECTOR_BYTES. */
@@ -154,7 +232,9 @@ typedef struct copy_job {
     int64_t pitch, matrix_stride;
     int64_t plane_stride; /* non-zero to split each value into SPLIT_PLANES parts */
     weft_type type;
-    bool by_vectors; /* no conversion or transposition: pieces are vectors and not tiles */
+    bool by_vectors;   /* no conversion or transposition: pieces are vectors and not tiles */
+    bool reorders;     /* its rows, which are b's columns, by INTERLEAVE */
+    row_routes routes; /* a_rows gathers the rows */
     int64_t pieces, blocks;
     divider across, down; /* a matrix, in pieces */
 } copy_job;
@@ -194,11 +274,13 @@ typedef struct peak_probe {
 
 extern const tile_kernel wgmma_128x256, wgmma_128x192, wgmma_128x160, wgmma_128x128, wgmma_128x96;
 extern const tile_kernel wgmma_128x128_turns, wgmma_64x128, wgmma_64x64, wgmma_split;
+extern const tile_kernel wgmma_8bit_128x256, wgmma_8bit_128x128, wgmma_8bit_64x128,
+    wgmma_8bit_64x64;
 extern const tile_kernel wmma_f16, wmma_bf16, wmma_tf32, wmma_f64, dmma_128x128, dmma_64x128,
     dmma_32x128;
-extern const tile_kernel wmma_thin_f16, wmma_thin_bf16;
+extern const tile_kernel wmma_thin_f16, wmma_thin_bf16, mma_int8, mma_fp8;
 extern const tile_kernel fma_f32_128x128, fma_f32_32x128, fma_f64_32x128;
-extern const entry_point reduce_f32, reduce_f64, copy_f32, copy_f64, read_probe;
+extern const entry_point reduce_f32, reduce_f64, copy_f32, copy_f64, sum_zero_terms, read_probe;
 extern const peak_probe wgmma_peak, dmma_peak, wmma_peak, wmma_f64_peak, fma_f32_peak;
 
 #ifdef __cplusplus

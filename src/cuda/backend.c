@@ -1,7 +1,7 @@
 /* The function table of libweft_cuda, its only export. */
 #include "cuda/kernels.h"
 #include "cuda/measure.h"
-#include "cuda/staging.h"
+#include "cuda/packing.h"
 
 static weft_status open_device(weft_device *device, int32_t index) {
     weft_status status = open_gpu(device, index);
@@ -60,6 +60,7 @@ static weft_status synchronize(weft_device *device, void *stream) {
 
 WEFT_API const backend weft_backend = {
     .interface = BACKEND_INTERFACE,
+    .features = HAS_INTEGERS | HAS_REQUANTIZING | HAS_FP8 | HAS_GROUPS,
     .has_addresses = true,
     .open = open_device,
     .close = close_gpu,

@@ -41,9 +41,11 @@ static const double imbalance = 0.21;
 
 /* A kernel with a short ring of cp.async stages waits this many cycles a step for main memory. */
 static const double step_latency = 450;
-/* And one that loads through registers, with no ring at all; the ends of its rows cost it
- * a few steps more. */
-static const double register_step_latency = 2400, slow_steps = 6;
+/* Cycles for one that shifts each stage into place: its first step, and each step of a block that
+ * has its multiprocessor to itself, or shares it. */
+static const double shifting_start = 6000, shifting_step = 2400, shared_shifting_step = 2400;
+/* Inputs that are read element by element take this many times as long. */
+static const double element_factor = 20;
 
 static double eighth_power(double x) {
     const double fourth = x * x * x * x;
@@ -60,21 +62,22 @@ static double flops_per_cycle(const product *x) {
         return !x->gpu->has_fast_f64 ? 4 : x->kernel->family == FAMILY_DMMA ? 256 : 128;
     if (x->math == MATH_F32)
         return 256;
-    return x->math == MATH_TF32 ? 2048 : 4096;
+    return 8192 / (double)type_size(x->element);
 }
 
 static double straddling_of(const product *x, const input *in) {
     const int64_t pitch = in->transposed ? in->view.column_stride : in->view.row_stride;
     const int64_t bytes = pitch * type_size(x->element);
-    if (x->kernel->code->any_alignment || in->needs_copy || bytes % LINE_BYTES == 0)
+    if (x->kernel->code->any_alignment || in->is_unfit || bytes % LINE_BYTES == 0)
         return 1;
     return straddling[bytes % 32 ? 0 : bytes % 64 ? 1 : 2];
 }
 
 static double bytes_of(const product *x, const input *in) {
-    return (double)(matrix_count(&x->problem->batch, in->view.batch_stride) *
-                    type_size(in->view.type)) *
-           (double)in->rows * (double)x->k;
+    const problem *p = x->problem;
+    const int64_t stored = matrix_count(&p->batch, in->view.batch_stride);
+    const double matrices = p->is_grouped && stored > 1 ? active_groups(p) : (double)stored;
+    return matrices * (double)type_size(in->view.type) * (double)in->rows * (double)x->k;
 }
 
 /* How the units of a schedule fall on the device. */
@@ -85,7 +88,7 @@ typedef struct occupancy {
 
 static occupancy occupancy_of(const product *x, const schedule *s) {
     occupancy o = {.down = tiles_down(x, s), .across = tiles_across(x, s)};
-    o.units = x->problem->batch.count * s->splits * o.down * o.across * (s->shared ? 2 : 1);
+    o.units = x->matrices * s->splits * o.down * o.across * (s->shared ? 2 : 1);
     o.waves = divide_up(o.units, x->gpu->multiprocessors);
     o.busy = (double)o.units / (double)(o.waves * x->gpu->multiprocessors);
     return o;
@@ -106,8 +109,10 @@ static double main_loop_cycles(const product *x, const schedule *s, const occupa
         return cycles * (s->shared == SHARE_A ? 1 + coupling : 1);
     const double steps = line / code->depth_bytes;
     if (code->any_alignment && x->kernel->family == FAMILY_WMMA)
-        return fmax(cycles,
-                    (steps + slow_steps) * register_step_latency / (double)min_i64(o->waves, 2));
+        return fmax(cycles, shifting_start / (double)o->waves +
+                                steps * (o->waves > 1 ? shared_shifting_step : shifting_step));
+    if ((x->a.is_unfit && x->a.stays) || (x->b.is_unfit && x->b.stays))
+        return cycles * element_factor;
     return fmax(cycles, steps * step_latency / (double)min_i64(o->waves, 4));
 }
 
@@ -129,9 +134,11 @@ static double epilogue_cycles(const product *x, const schedule *s) {
 
 static double memory_seconds(const product *x, const occupancy *o) {
     const problem *p = x->problem;
+    const double matrices = p->is_grouped ? active_groups(p) : 1;
+    const double reread_share = fmin(fmax((double)o->down / matrices - 1, 0), 1);
     const double bytes = bytes_of(x, &x->a) * (o->across > 1 ? 1 + rereading : 1) +
-                         bytes_of(x, &x->b) * (o->down > 1 ? 1 + rereading : 1) +
-                         (double)(p->batch.count * p->m * output_columns(p) * type_size(p->c.type));
+                         bytes_of(x, &x->b) * (1 + rereading * reread_share) +
+                         (double)(x->matrices * p->m * output_columns(p) * type_size(p->c.type));
     const double lag = (o->busy > 0.5 ? 1 : 0.5) / fmax(o->busy, 0.25) - 1;
     return bytes / (x->gpu->bytes_per_second * memory_efficiency) * (1 + imbalance * lag);
 }
@@ -148,9 +155,9 @@ static double estimate_seconds(const product *x, const schedule *s) {
     if (s->splits > 1)
         seconds += reduce_latency +
                    reduce_passes * (double)partial_bytes(x, s->splits) / g->bytes_per_second;
-    if (x->a.needs_copy || x->b.needs_copy) {
+    if (needs_copy(&x->a) || needs_copy(&x->b)) {
         const double bytes =
-            bytes_of(x, &x->a) * x->a.needs_copy + bytes_of(x, &x->b) * x->b.needs_copy;
+            bytes_of(x, &x->a) * needs_copy(&x->a) + bytes_of(x, &x->b) * needs_copy(&x->b);
         seconds += copy_latency + copy_passes * bytes / g->bytes_per_second;
     }
     return seconds;
@@ -176,7 +183,9 @@ void complete_schedule(const product *x, schedule *s) {
      */
     const bool is_short = x->kernel->code->consumers == 1 && s->k_per_split <= SHORT_K;
     s->stages = wgmma_stages(x, s, x->gpu->shared_bytes - (is_short ? L1_STEP_BYTES : 0));
-    s->blocks = (int32_t)min_i64(o.units, round_down(x->gpu->multiprocessors, s->shared ? 2 : 1));
+    const int64_t cluster = s->shared ? 2 : 1;
+    const int64_t units = o.units / o.down * most_tiles_down(x, s);
+    s->blocks = (int32_t)min_i64(units, round_down(x->gpu->multiprocessors, cluster));
 }
 
 typedef struct search {
@@ -201,7 +210,8 @@ static void consider_widths(search *so_far, schedule s) {
     settle_splits(x, &s);
     consider(so_far, &s);
     /* wgmma reads on past a narrowed tile, which the small ones have the room for. */
-    if (x->kernel->family != FAMILY_WGMMA || code->consumers > 1 || x->gated || x->b.transposed)
+    if (x->kernel->family != FAMILY_WGMMA || code->consumers > 1 || x->gated || x->b.transposed ||
+        x->problem->scaling.kind == BLOCK_SCALES)
         return;
     const occupancy o = occupancy_of(x, &s);
     const int64_t across = o.waves * x->gpu->multiprocessors / (o.units / o.across)
@@ -216,7 +226,7 @@ static void consider_splits(search *so_far, sharing shared) {
     const product *x = so_far->product;
     schedule s = {.splits = 1, .columns = x->kernel->code->columns, .shared = shared};
     consider_widths(so_far, s);
-    if (x->problem->reproducible || x->kernel->code->alternates)
+    if (x->problem->reproducible || x->problem->is_grouped || x->kernel->code->alternates)
         return;
     const int64_t tiles = occupancy_of(x, &s).units;
     const int64_t least = x->gpu->multiprocessors / (x->kernel->family == FAMILY_WGMMA ? 2 : 1);
@@ -237,9 +247,11 @@ double choose_schedule(const product *x, schedule *result) {
         x->kernel->family == FAMILY_WGMMA && so_far.seconds > shortest_for_clusters;
     if (tries_clusters && x->m > code->rows)
         consider_splits(&so_far, SHARE_B);
-    /* Sharing a pays only where it saves an odd row of tiles from being paired with an empty one.
+    /* Sharing a pays only where it saves an odd row of tiles, such as any group may end with, from
+     * being paired with an empty one.
      */
-    if (tries_clusters && x->m > 64 && x->n > code->columns && divide_up(x->m, code->rows) % 2)
+    if (tries_clusters && x->m > 64 && x->n > code->columns &&
+        (divide_up(x->m, code->rows) % 2 || x->problem->is_grouped))
         consider_splits(&so_far, SHARE_A);
     *result = so_far.best;
     complete_schedule(x, result);

@@ -4,10 +4,7 @@
 
 #include "cuda/product.h"
 
-enum {
-    MAX_PARTIAL_BYTES = 32 << 20, /* more would leave L2 before it is reduced */
-    MIN_SPLIT_DEPTH = 128,        /* a shallower split saves less than its reduction costs */
-};
+enum { MIN_SPLIT_DEPTH = 128 }; /* a shallower split saves less than its reduction costs */
 
 /* Completes a schedule whose `shared` and `columns` are set, and whose `splits` is an upper limit.
  */

@@ -5,6 +5,7 @@
 #include "cuda/cost.h"
 #include "cuda/run.h"
 #include "cuda/staging.h"
+#include "cuda/zero_points.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -17,16 +18,13 @@ static schedule schedule_of(const offer *chosen) {
     return s;
 }
 
-/* The contract's limit: the operands' size, and 64 MB. */
-static double scratch_limit(const problem *p) {
-    const double m = (double)p->m, n = (double)p->n, k = (double)p->k;
-    const double a = (double)(matrix_count(&p->batch, p->a.batch_stride) * type_size(p->a.type));
-    const double b = (double)(matrix_count(&p->batch, p->b.batch_stride) * type_size(p->b.type));
-    const double c = (double)(p->batch.count * type_size(p->c.type));
-    return a * m * k + b * k * n + c * m * (double)output_columns(p) + (64 << 20);
-}
-
 static const char *type_refusal(const kernel_traits *traits, const problem *p) {
+    if (traits->serves & MATH_BYTES)
+        return traits->serves == MATH_INT8  ? "a and b are not integers"
+               : traits->serves == MATH_FP8 ? "a and b are not fp8"
+                                            : "a and b are neither integers nor fp8";
+    if (type_size(p->a.type) == 1)
+        return "it takes no 8-bit inputs";
     if (traits->serves == MATH_F64)
         return "no tensor of the call is f64";
     if (p->accumulator == WEFT_F64)
@@ -40,26 +38,35 @@ static const char *type_refusal(const kernel_traits *traits, const problem *p) {
     return traits->serves == MATH_F16 ? "a and b are not both f16" : "a and b are not both bf16";
 }
 
-static const char *refusal(const kernel_traits *traits, const problem *p) {
+static const char *wgmma_refusal(const kernel_traits *traits, const problem *p) {
     /* TMA's coordinates have 32 bits, which leaves room for a ragged double tile. */
     const int64_t tma_limit = INT32_MAX - 1024;
+    const int64_t down = divide_up(p->m, WARP), count = p->batch.count;
+    const int64_t tiles = (p->is_grouped ? down + count : down * count) * divide_up(p->n, WARP);
+    if (max_i64(max_i64(p->m, p->n), max_i64(p->k, tiles * SPLIT_PLANES)) > tma_limit)
+        return "a size is beyond TMA's 32-bit coordinates";
+    if (p->scaling.kind == BLOCK_SCALES && p->gate != NO_GATE && p->n % traits->code->gate_columns)
+        return "the gate's second half begins where its tiles would straddle blocks of scales";
+    /* Only such rows can need copies that are too large, and the other family has other bits. */
+    if (p->reproducible && is_fp8(p->a.type) && p->k % VECTOR_BYTES)
+        return "reproducible fp8 takes it only if K is a multiple of 16";
+    return NULL;
+}
+
+static const char *refusal(const kernel_traits *traits, const problem *p) {
     if (!(traits->serves & permitted_arithmetic(p)))
         return type_refusal(traits, p);
-    if (traits->family == FAMILY_FMA)
+    if (p->is_grouped && p->batch.count > INT32_MAX)
+        return "there are 2^31 groups or more";
+    if (traits->family == FAMILY_FMA || traits->family == FAMILY_MMA)
         return NULL;
     if (p->k == 0)
         return "there is nothing to multiply";
     if (p->reproducible && p->accumulator == WEFT_F64)
         return "tensor cores do not follow the published order of reproducible";
-    /* Zero strides can describe inputs of any size in no memory at all. */
-    if (scratch_limit(p) > 0x1p48)
+    if (is_beyond_copying(p))
         return "the inputs are too large to copy";
-    if (traits->family != FAMILY_WGMMA)
-        return NULL;
-    const int64_t tiles = divide_up(p->m, WARP) * divide_up(p->n, WARP) * p->batch.count;
-    if (max_i64(max_i64(p->m, p->n), max_i64(p->k, tiles * SPLIT_PLANES)) > tma_limit)
-        return "a size is beyond TMA's 32-bit coordinates";
-    return NULL;
+    return traits->family == FAMILY_WGMMA ? wgmma_refusal(traits, p) : NULL;
 }
 
 static const char *bid(const kernel *self, const problem *p, offer *result) {
@@ -73,15 +80,16 @@ static const char *bid(const kernel *self, const problem *p, offer *result) {
     schedule s;
     describe_product(p, traits, &x);
     result->seconds = choose_schedule(&x, &s);
-    if (p->reproducible && (permitted_arithmetic(p) & (MATH_F16 | MATH_BF16)))
+    if (p->reproducible && (permitted_arithmetic(p) & (MATH_F16 | MATH_BF16 | MATH_FP8)))
         result->seconds += family_penalty * traits->family;
     memcpy(result->schedule.bytes, &s, sizeof s);
 
     /* Any input may turn out to be misaligned. */
-    const int64_t bytes = partial_bytes(&x, s.splits) + copy_bytes(&x, &x.a) + copy_bytes(&x, &x.b);
-    result->workspace = bytes ? (size_t)bytes + WORKSPACE_ALIGNMENT : 0;
-    if (!p->reproducible && (double)result->workspace > scratch_limit(p))
+    int64_t bytes = partial_bytes(&x, s.splits) + copy_bytes(&x, &x.a) + copy_bytes(&x, &x.b);
+    if ((double)(bytes + WORKSPACE_ALIGNMENT) > scratch_limit(p))
         return "copies of the inputs in its type and alignment would outgrow the operands";
+    bytes += zero_term_bytes(&x);
+    result->workspace = bytes ? (size_t)bytes + WORKSPACE_ALIGNMENT : 0;
     return NULL;
 }
 
@@ -100,7 +108,7 @@ static void describe(const problem *p, const offer *chosen, char *text, size_t c
     describe_product(p, chosen->kernel->traits, &x);
     const tile_kernel *code = x.kernel->code;
     const int64_t tiles =
-        p->batch.count * tiles_down(&x, &s) * tiles_across(&x, &s) * (s.shared ? 2 : 1);
+        x.matrices * tiles_down(&x, &s) * tiles_across(&x, &s) * (s.shared ? 2 : 1);
     char ring[DESCRIPTION_CAPACITY] = "", splits[DESCRIPTION_CAPACITY] = "";
     if (x.kernel->family == FAMILY_WGMMA)
         snprintf(ring, sizeof ring, ", %d stages%s", s.stages,
@@ -109,16 +117,18 @@ static void describe(const problem *p, const offer *chosen, char *text, size_t c
                                                       : ", clusters of 2 share b");
     if (s.splits > 1)
         snprintf(splits, sizeof splits, ", K split %" PRId64 " ways", s.splits);
-    snprintf(text, capacity, "%" PRId64 " tiles of %dx%d%s, %" PRId64 " blocks of %d threads%s%s%s",
-             tiles, code->rows, s.columns, x.swapped ? " of the transpose" : "",
-             s.blocks ? s.blocks : tiles * s.splits, code->entry.threads, ring, splits,
-             copies[x.a.needs_copy << x.swapped | x.b.needs_copy << !x.swapped]);
+    snprintf(text, capacity,
+             "%s%" PRId64 " tiles of %dx%d%s, %" PRId64 " blocks of %d threads%s%s%s",
+             p->is_grouped ? "about " : "", tiles, code->rows, s.columns,
+             x.swapped ? " of the transpose" : "", s.blocks ? s.blocks : tiles * s.splits,
+             code->entry.threads, ring, splits,
+             copies[needs_copy(&x.a) << x.swapped | needs_copy(&x.b) << !x.swapped]);
 }
 
 size_t workspace_bound(const problem *largest) {
     const problem *p = largest;
     const int64_t size = type_size(p->accumulator);
-    const int64_t splits = p->reproducible ? 1 : p->k / MIN_SPLIT_DEPTH;
+    const int64_t splits = p->reproducible || p->is_grouped ? 1 : p->k / MIN_SPLIT_DEPTH;
     /* Padding the rows of the transpose at most doubles them. */
     const double partials = 2.0 * (double)(splits * size) * (double)(p->batch.count * p->m) *
                             (double)round_up(p->n, VECTOR_BYTES / size);
@@ -127,12 +137,12 @@ size_t workspace_bound(const problem *largest) {
         bytes += partials < MAX_PARTIAL_BYTES ? (int64_t)partials : MAX_PARTIAL_BYTES;
 
     const arithmetic math = (arithmetic)(permitted_arithmetic(p) & ~(unsigned)MATH_F32);
-    const double limit = scratch_limit(p);
-    if (!math || (math == MATH_F64 && p->reproducible) || limit > 0x1p48)
-        return (size_t)bytes;
+    const int64_t terms = zero_term_bytes_bound(p);
+    if (!math || (math == MATH_F64 && p->reproducible) || is_beyond_copying(p))
+        return (size_t)(bytes + terms);
     bytes += copy_bytes_bound(math, matrix_count(&p->batch, p->a.batch_stride) * p->m, p->k) +
              copy_bytes_bound(math, matrix_count(&p->batch, p->b.batch_stride) * p->n, p->k);
-    return (size_t)(p->reproducible ? bytes : min_i64(bytes, (int64_t)limit));
+    return (size_t)(min_i64(bytes, (int64_t)scratch_limit(p)) + terms);
 }
 
 #define KERNEL(code, family, serves, efficiency)                                                   \
@@ -150,6 +160,10 @@ static const kernel kernels[] = {
     KERNEL(wgmma_64x128, FAMILY_WGMMA, WGMMA_TYPES, 0.82),
     KERNEL(wgmma_64x64, FAMILY_WGMMA, WGMMA_TYPES, 0.73),
     KERNEL(wgmma_split, FAMILY_WGMMA, MATH_SPLIT, 0.95),
+    KERNEL(wgmma_8bit_128x256, FAMILY_WGMMA, MATH_BYTES, 1.00),
+    KERNEL(wgmma_8bit_128x128, FAMILY_WGMMA, MATH_BYTES, 0.97),
+    KERNEL(wgmma_8bit_64x128, FAMILY_WGMMA, MATH_BYTES, 0.75),
+    KERNEL(wgmma_8bit_64x64, FAMILY_WGMMA, MATH_BYTES, 0.65),
     KERNEL(dmma_128x128, FAMILY_DMMA, MATH_F64, 1.0),
     KERNEL(dmma_64x128, FAMILY_DMMA, MATH_F64, 0.98),
     KERNEL(dmma_32x128, FAMILY_DMMA, MATH_F64, 0.8),
@@ -159,6 +173,8 @@ static const kernel kernels[] = {
     KERNEL(wmma_thin_bf16, FAMILY_WMMA, MATH_BF16, 0.25),
     KERNEL(wmma_tf32, FAMILY_WMMA, MATH_TF32, 0.2),
     KERNEL(wmma_f64, FAMILY_WMMA, MATH_F64, 0.95),
+    KERNEL(mma_int8, FAMILY_MMA, MATH_INT8, 0.4),
+    KERNEL(mma_fp8, FAMILY_MMA, MATH_FP8, 0.1),
     KERNEL(fma_f32_128x128, FAMILY_FMA, MATH_F32, 0.9),
     KERNEL(fma_f32_32x128, FAMILY_FMA, MATH_F32, 0.6),
     KERNEL(fma_f64_32x128, FAMILY_FMA, MATH_F64, 0.7),
@@ -183,7 +199,8 @@ static weft_status load(const gpu *g, const entry_point *entry, int32_t shared_b
 }
 
 weft_status list_kernels(weft_device *device) {
-    static const entry_point *const helpers[] = {&reduce_f32, &reduce_f64, &copy_f32, &copy_f64};
+    static const entry_point *const helpers[] = {&reduce_f32, &reduce_f64, &copy_f32, &copy_f64,
+                                                 &sum_zero_terms};
     const gpu *g = gpu_of(device);
     const int32_t previous = enter_gpu(g);
     weft_status status = WEFT_OK;

@@ -1,6 +1,7 @@
 #include "cuda/measure.h"
 
 #include "core/arithmetic.h"
+#include "core/types.h"
 #include "cuda/gpu.h"
 
 #include <math.h>
@@ -63,8 +64,9 @@ weft_status measure_peak(weft_device *device, weft_type type, const weft_options
     double seconds = 0;
     const weft_status status =
         time_probe(g, &probe->entry, OPERAND_BYTES, ROUNDS, options->stream, &seconds);
-    /* A tf32 instruction takes as long as a 16-bit one, for half the K. */
-    const double instructions = tf32 ? 2 : split ? SPLIT_PRODUCTS : 1;
+    /* An instruction takes as long for any type, and has 32 bytes of K. Only wgmma has fp8. */
+    const bool bytes = type_size(type) == 1 && (hopper || !is_fp8(type));
+    const double instructions = tf32 ? 2 : split ? SPLIT_PRODUCTS : bytes ? 0.5 : 1;
     if (status == WEFT_OK)
         *flops = probe->flops_per_round * ROUNDS * g->multiprocessors * BLOCKS_PER_MULTIPROCESSOR /
                  instructions / seconds;

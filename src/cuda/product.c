@@ -2,11 +2,16 @@
 
 #include "core/arithmetic.h"
 #include "core/types.h"
+#include "cuda/packing.h"
 #include "cuda/staging.h"
+
+#include <math.h>
 
 unsigned permitted_arithmetic(const problem *p) {
     if (p->accumulator == WEFT_F64)
         return MATH_F64;
+    if (type_size(p->a.type) == 1)
+        return is_fp8(p->a.type) ? MATH_FP8 : MATH_INT8;
     if (p->a.type == p->b.type && p->a.type != WEFT_F32)
         return MATH_F32 | (p->a.type == WEFT_F16 ? MATH_F16 : MATH_BF16);
     if (p->reproducible)
@@ -18,6 +23,8 @@ unsigned permitted_arithmetic(const problem *p) {
 }
 
 weft_type element_of(arithmetic math) {
+    if (math & MATH_BYTES)
+        return WEFT_U8;
     if (math & (MATH_BF16 | MATH_SPLIT))
         return WEFT_BF16;
     return math == MATH_F16 ? WEFT_F16 : math == MATH_F64 ? WEFT_F64 : WEFT_F32;
@@ -36,9 +43,10 @@ static char *address_of(const operand *x) {
 }
 
 /* Kernels store along rows, and have small tiles only for few rows. */
-static bool prefers_transpose(const problem *p) {
+static bool prefers_transpose(const problem *p, family kind) {
     enum { FEW = 32, MANY = 128, DEEP = 256 };
-    if (p->gate != NO_GATE)
+    if (p->gate != NO_GATE || p->is_grouped || p->scaling.kind == BLOCK_SCALES ||
+        kind == FAMILY_MMA)
         return false;
     if (p->k >= DEEP && min_i64(p->m, p->n) <= FEW && max_i64(p->m, p->n) >= MANY)
         return p->n < p->m; /* the output is then too small for its order to matter */
@@ -48,7 +56,9 @@ static bool prefers_transpose(const problem *p) {
 static bool takes_transposed(const product *x, bool is_b) {
     const int64_t size = type_size(x->element);
     const bool halves = is_b && x->gated;
-    if (halves && x->n / 2 * size % VECTOR_BYTES)
+    if (size == 1 || (!is_b && (x->problem->is_grouped || x->kernel->code->any_alignment)))
+        return false;
+    if (halves && (x->n / 2 * size % VECTOR_BYTES || x->kernel->code->any_alignment))
         return false;
     if (x->kernel->family != FAMILY_WGMMA)
         return true;
@@ -58,11 +68,16 @@ static bool takes_transposed(const product *x, bool is_b) {
 }
 
 void describe_product(const problem *p, const kernel_traits *traits, product *result) {
-    input left = {.view = strides_of(&p->a, false), .rows = p->m};
-    input right = {.view = strides_of(&p->b, true), .rows = p->n, .packed = p->b_format != NULL};
+    const bool gathers = p->is_grouped && p->groups.gathers;
+    input left = {.view = strides_of(&p->a, false),
+                  .rows = p->m,
+                  .stored_rows = gathers ? p->groups.a_height : p->m,
+                  .gathered = gathers};
+    input right = {.view = strides_of(&p->b, true), .rows = p->n, .stored_rows = p->n};
     if (p->b_format) {
         right.view.row_stride = p->b_format->layout[PACKED_PITCH];
         right.view.column_stride = 1;
+        right.reordered_by = p->b_format->layout[PACKED_REORDERED_BY];
     }
     product *x = result;
     x->problem = p;
@@ -70,19 +85,20 @@ void describe_product(const problem *p, const kernel_traits *traits, product *re
     x->kernel = traits;
     x->math = (arithmetic)(traits->serves & permitted_arithmetic(p));
     x->element = element_of(x->math);
-    x->swapped = prefers_transpose(p);
+    x->swapped = prefers_transpose(p, traits->family);
     x->gated = p->gate != NO_GATE;
     x->a = x->swapped ? right : left;
     x->b = x->swapped ? left : right;
     x->m = x->a.rows;
     x->n = x->b.rows;
     x->k = p->k;
+    x->matrices = p->is_grouped ? 1 : p->batch.count;
+    x->a.stays = x->b.stays = traits->family == FAMILY_FMA;
     if (traits->family == FAMILY_FMA)
         return;
     x->a.may_transpose = takes_transposed(x, false);
     x->b.may_transpose = takes_transposed(x, true);
-    choose_layout(x, &x->a);
-    choose_layout(x, &x->b);
+    choose_layouts(x);
 }
 
 view output_view(const product *x, const operand *tensor) {
@@ -94,8 +110,25 @@ view output_view(const product *x, const operand *tensor) {
                   result.row_stride | (x->gated ? x->n / 2 : 0);
     for (int32_t axis = 0; axis < x->problem->batch.rank; axis++)
         odd |= result.batch_stride[axis];
-    result.paired = result.column_stride == 1 && odd % 2 == 0;
+    result.paired = result.column_stride == 1 && odd % 2 == 0 && type_size(tensor->type) > 1;
     return result;
+}
+
+view scaling_view(const product *x, bool is_b) {
+    const input_scaling *scaling = &x->problem->scaling;
+    const operand *tensor = is_b != x->swapped ? &scaling->b : &scaling->a;
+    view result = strides_of(tensor, tensor == &scaling->b);
+    result.data = address_of(tensor);
+    return result;
+}
+
+row_routes routes_of(const problem *p) {
+    const row_groups *groups = &p->groups;
+    if (!p->is_grouped)
+        return (row_routes){0};
+    return (row_routes){groups->gathers ? groups->a_rows : NULL,
+                        groups->scatters ? groups->c_rows : NULL, groups->a_height,
+                        groups->c_height};
 }
 
 void bind_inputs(product *x) {
@@ -110,8 +143,28 @@ batch_axes make_batch_axes(const batch_shape *batch) {
     return axes;
 }
 
+/* As if each row chose its group at random. */
+double active_groups(const problem *p) {
+    const double groups = (double)p->batch.count;
+    return fmax(1, groups * -expm1(-(double)p->m / groups));
+}
+
+static int64_t rows_of_unit(const product *x, const schedule *s) {
+    return x->kernel->code->rows << (s->shared == SHARE_B);
+}
+
+int64_t most_tiles_down(const product *x, const schedule *s) {
+    const int64_t rows = rows_of_unit(x, s);
+    const int64_t groups = x->problem->is_grouped ? min_i64(x->problem->batch.count, x->m) : 1;
+    return (x->m + groups * (rows - 1)) / rows;
+}
+
+/* A group's last tile is half full on average. */
 int64_t tiles_down(const product *x, const schedule *s) {
-    return divide_up(x->m, x->kernel->code->rows << (s->shared == SHARE_B));
+    if (!x->problem->is_grouped)
+        return most_tiles_down(x, s);
+    const double groups = active_groups(x->problem);
+    return llround(fmax(groups, (double)x->m / (double)rows_of_unit(x, s) + groups / 2));
 }
 
 /* A gate halves the output and each tile's share of it alike. */

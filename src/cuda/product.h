@@ -4,7 +4,7 @@
 
 #include "cuda/gpu.h"
 
-typedef enum family { FAMILY_WGMMA, FAMILY_WMMA, FAMILY_DMMA, FAMILY_FMA } family;
+typedef enum family { FAMILY_WGMMA, FAMILY_WMMA, FAMILY_DMMA, FAMILY_MMA, FAMILY_FMA } family;
 
 /* How a problem's types and options let its inputs be multiplied; each kernel serves a set. */
 typedef enum arithmetic {
@@ -14,6 +14,9 @@ typedef enum arithmetic {
     MATH_SPLIT = 8,
     MATH_F32 = 16,
     MATH_F64 = 32,
+    MATH_INT8 = 64,
+    MATH_FP8 = 128,
+    MATH_BYTES = MATH_INT8 | MATH_FP8,
 } arithmetic;
 
 typedef struct kernel_traits {
@@ -26,9 +29,12 @@ typedef struct kernel_traits {
 typedef struct input {
     view view; /* `rows` by K; `data` is set only for a run */
     int64_t rows;
-    bool packed;
+    int64_t stored_rows;  /* which differ if it is gathered */
+    int64_t reordered_by; /* see direct_input */
+    bool gathered;
     bool may_transpose; /* the kernel takes it with its rows adjacent, and not only K */
-    bool needs_copy;    /* whatever its address */
+    bool is_unfit;      /* for the kernel's vector loads, whatever its address */
+    bool stays;         /* it is never copied: if need be, the kernel reads it element by element */
     bool transposed;    /* how the kernel gets it */
 } input;
 
@@ -37,10 +43,11 @@ typedef struct product {
     const gpu *gpu;
     const kernel_traits *kernel;
     arithmetic math;
-    weft_type element; /* what the kernel loads */
+    weft_type element; /* what the kernel loads; u8 stands for every kind of byte */
     bool swapped;      /* it computes the transpose, b^T a^T */
     bool gated;
     int64_t m, n, k;
+    int64_t matrices; /* of the output; groups share one */
     input a, b;
 } product;
 
@@ -63,12 +70,20 @@ void describe_product(const problem *p, const kernel_traits *traits, product *re
 
 /* An operand with the product's orientation and its address. */
 view output_view(const product *x, const operand *tensor);
+/* The zero points or block scales of the product's a or b, oriented like it. */
+view scaling_view(const product *x, bool is_b);
+row_routes routes_of(const problem *p);
 /* Sets the addresses of a and b. */
 void bind_inputs(product *x);
 
 batch_axes make_batch_axes(const batch_shape *batch);
 
-/* Tiles down and across one matrix; a cluster's two count as one. */
+/* The groups that can be expected to have any rows. */
+double active_groups(const problem *p);
+
+/* Tiles down and across one matrix; a cluster's two count as one. With groups the number down is
+ * known only to the device, so there is a likely one and a bound. */
+int64_t most_tiles_down(const product *x, const schedule *s);
 int64_t tiles_down(const product *x, const schedule *s);
 int64_t tiles_across(const product *x, const schedule *s);
 

@@ -4,6 +4,7 @@
 #include "core/types.h"
 #include "cuda/staging.h"
 #include "cuda/wgmma_launch.h"
+#include "cuda/zero_points.h"
 
 static int64_t partial_pitch(const product *x) {
     return round_up(x->n, VECTOR_BYTES / type_size(x->problem->accumulator));
@@ -31,14 +32,16 @@ static void add_step(const product *x, epilogue *finish, const epilogue_step *st
         added->tensor = output_view(x, &step->tensor);
 }
 
+/* It starts as zeros. */
 static void begin_epilogue(const product *x, double alpha, bool gated, epilogue *finish) {
     finish->m = x->m;
     finish->n = gated ? x->n / 2 : x->n;
     finish->batch = make_batch_axes(&x->problem->batch);
-    finish->split_stride = 0;
     finish->alpha = make_scalar(x, alpha);
+    finish->routes = routes_of(x->problem);
     finish->gated = gated;
-    finish->step_count = 0;
+    finish->routed = finish->routes.a_rows || finish->routes.c_rows;
+    finish->integer_sums = x->problem->accumulator == WEFT_S32;
 }
 
 static void build_epilogue(const product *x, epilogue *finish) {
@@ -53,12 +56,8 @@ static void build_epilogue(const product *x, epilogue *finish) {
 }
 
 /* With a split K the kernel only stores its sums, as [matrix][split][row][pitch]. */
-static void build_kernel_epilogue(const product *x, const schedule *s, char *partials,
-                                  epilogue *finish) {
-    if (s->splits == 1) {
-        build_epilogue(x, finish);
-        return;
-    }
+static void build_partial_epilogue(const product *x, const schedule *s, char *partials,
+                                   epilogue *finish) {
     const batch_shape *batch = &x->problem->batch;
     begin_epilogue(x, 1, false, finish);
     finish->c = (view){.type = x->problem->accumulator,
@@ -75,9 +74,10 @@ static void build_kernel_epilogue(const product *x, const schedule *s, char *par
 }
 
 static tile_grid make_grid(const product *x, const schedule *s) {
-    const int64_t down = tiles_down(x, s), across = tiles_across(x, s);
+    const problem *p = x->problem;
+    const int64_t down = most_tiles_down(x, s), across = tiles_across(x, s);
     const int64_t last_band = (down - 1) / s->band_height;
-    return (tile_grid){.units = x->problem->batch.count * s->splits * down * across,
+    return (tile_grid){.units = x->matrices * s->splits * down * across,
                        .tiles = make_divider(down * across),
                        .splits = make_divider(s->splits),
                        .band_tiles = make_divider(s->band_height * across),
@@ -85,23 +85,36 @@ static tile_grid make_grid(const product *x, const schedule *s) {
                        .last_band_height = make_divider(down - last_band * s->band_height),
                        .last_band = last_band,
                        .tile_columns = across,
+                       .m = x->m,
                        .k = x->k,
-                       .k_per_split = s->k_per_split};
+                       .k_per_split = s->k_per_split,
+                       .group_sizes = p->is_grouped ? p->groups.sizes : NULL,
+                       .groups = p->is_grouped ? (int32_t)p->batch.count : 0};
 }
 
-static weft_status multiply(const product *x, const schedule *s, char *partials) {
+static block_scales scales_of(const product *x) {
+    if (x->problem->scaling.kind != BLOCK_SCALES || x->k == 0)
+        return (block_scales){0};
+    return (block_scales){true, scaling_view(x, false), scaling_view(x, true)};
+}
+
+static weft_status multiply(const product *x, const schedule *s, const epilogue *finish) {
     if (x->kernel->family == FAMILY_WGMMA) {
-        wgmma_arguments arguments = {.grid = make_grid(x, s)};
-        build_kernel_epilogue(x, s, partials, &arguments.finish);
+        wgmma_arguments arguments = {
+            .grid = make_grid(x, s), .scales = scales_of(x), .finish = *finish};
         return launch_wgmma(x, s, &arguments);
     }
-    product_arguments arguments = {.grid = make_grid(x, s), .a = x->a.view, .b = x->b.view};
-    build_kernel_epilogue(x, s, partials, &arguments.finish);
+    product_arguments arguments = {.grid = make_grid(x, s),
+                                   .a = direct_input_of(x, &x->a),
+                                   .b = direct_input_of(x, &x->b),
+                                   .scales = scales_of(x),
+                                   .finish = *finish};
     return launch(x->gpu, &x->kernel->code->entry, (launch_shape){.blocks = arguments.grid.units},
                   &arguments, x->problem->stream);
 }
 
-static weft_status reduce(const product *x, const schedule *s, const char *partials) {
+static weft_status reduce(const product *x, const schedule *s, const char *partials,
+                          const epilogue *finish) {
     enum { SPLITS_IN_FLIGHT = 8 }; /* as many as one warp loads before it must wait */
     const problem *p = x->problem;
     const int64_t pieces_per_row = divide_up(x->n, REDUCE_COLUMNS);
@@ -111,26 +124,33 @@ static weft_status reduce(const product *x, const schedule *s, const char *parti
                                   .pieces = p->batch.count * x->m * pieces_per_row,
                                   .pieces_per_row = make_divider(pieces_per_row),
                                   .rows = make_divider(x->m),
-                                  .warps_per_piece = 1};
+                                  .warps_per_piece = 1,
+                                  .finish = *finish};
     while (arguments.warps_per_piece < REDUCE_WARPS &&
            (int64_t)arguments.warps_per_piece * SPLITS_IN_FLIGHT < s->splits)
         arguments.warps_per_piece *= 2;
-    build_epilogue(x, &arguments.finish);
     const launch_shape shape = {
         .blocks = divide_up(arguments.pieces * arguments.warps_per_piece, REDUCE_WARPS)};
     return launch(x->gpu, p->accumulator == WEFT_F64 ? &reduce_f64 : &reduce_f32, shape, &arguments,
                   p->stream);
 }
 
-/* The workspace holds the partial sums, then the copies. */
+/* The workspace holds the partial sums, the terms of zero points, and then the copies. */
 static weft_status run_in(product *x, const schedule *s, char *workspace) {
-    weft_status status =
-        stage_inputs(x, workspace ? workspace + partial_bytes(x, s->splits) : NULL);
+    char *terms = workspace ? workspace + partial_bytes(x, s->splits) : NULL;
+    epilogue finish = {0};
+    build_epilogue(x, &finish);
+    weft_status status = stage_inputs(x, terms ? terms + zero_term_bytes(x) : NULL);
     if (status == WEFT_OK)
-        status = multiply(x, s, workspace);
-    if (status == WEFT_OK && s->splits > 1)
-        status = reduce(x, s, workspace);
-    return status;
+        status = prepare_zero_terms(x, terms, &finish);
+    if (status != WEFT_OK)
+        return status;
+    if (s->splits == 1)
+        return multiply(x, s, &finish);
+    epilogue store_partials = {0};
+    build_partial_epilogue(x, s, workspace, &store_partials);
+    status = multiply(x, s, &store_partials);
+    return status == WEFT_OK ? reduce(x, s, workspace, &finish) : status;
 }
 
 static char *aligned(void *memory) {
@@ -141,7 +161,7 @@ static weft_status run_with_scratch(product *x, const schedule *s) {
     const problem *p = x->problem;
     if (p->workspace)
         return run_in(x, s, aligned(p->workspace));
-    const int64_t bytes = partial_bytes(x, s->splits) +
+    const int64_t bytes = partial_bytes(x, s->splits) + zero_term_bytes(x) +
                           (must_copy(x, &x->a) ? copy_bytes(x, &x->a) : 0) +
                           (must_copy(x, &x->b) ? copy_bytes(x, &x->b) : 0);
     if (bytes == 0)

@@ -13,6 +13,19 @@ int64_t matrix_count(const batch_shape *batch, const int64_t *batch_stride) {
     return count;
 }
 
+/* A gathered a counts with the rows that are taken from it. */
+double scratch_limit(const problem *p) {
+    const double m = (double)p->m, n = (double)p->n, k = (double)p->k;
+    const double a = (double)(matrix_count(&p->batch, p->a.batch_stride) * type_size(p->a.type));
+    const double b = (double)(matrix_count(&p->batch, p->b.batch_stride) * type_size(p->b.type));
+    const double c = (double)(matrix_count(&p->batch, p->c.batch_stride) * type_size(p->c.type));
+    return a * m * k + b * k * n + c * m * (double)output_columns(p) + (64 << 20);
+}
+
+bool is_beyond_copying(const problem *p) {
+    return scratch_limit(p) > 0x1p48;
+}
+
 int64_t common_batch_stride(const batch_shape *batch, const int64_t *batch_stride,
                             int64_t *extent) {
     int64_t common = 0, span = 0;
@@ -60,25 +73,48 @@ static bool is_worth_aligning(const product *x, const input *in, int64_t pitch_b
            other_rows >= max_i64(MANY_ROWS, 4 * in->rows);
 }
 
-void choose_layout(const product *x, input *in) {
+static weft_type loaded_type(const product *x, const input *in) {
+    return x->math & MATH_BYTES ? in->view.type : x->element;
+}
+
+static void choose_layout(const product *x, input *in) {
     const view *v = &in->view;
     const bool any_alignment = x->kernel->code->any_alignment;
     /* Counted as a whole vector, an element makes every pitch aligned. */
     const int64_t size = any_alignment ? VECTOR_BYTES : type_size(x->element);
-    const bool usable = v->type == x->element && x->math != MATH_SPLIT &&
+    const bool usable = v->type == loaded_type(x, in) && x->math != MATH_SPLIT &&
+                        !(in->gathered && x->kernel->family == FAMILY_WGMMA) &&
                         (any_alignment || has_aligned_batch(&x->problem->batch, v));
     const bool plain =
-        usable && has_aligned_lines(x->k, v->column_stride, in->rows, v->row_stride, size);
+        usable && has_aligned_lines(x->k, v->column_stride, in->stored_rows, v->row_stride, size);
     const bool transposed =
         usable && !plain && in->may_transpose &&
         has_aligned_lines(in->rows, v->row_stride, x->k, v->column_stride, size);
-    in->needs_copy = (!plain && !transposed) ||
-                     (!any_alignment &&
-                      is_worth_aligning(x, in, (plain ? v->row_stride : v->column_stride) * size));
-    in->transposed = in->needs_copy ? copy_is_transposed(x, in) : transposed;
+    in->is_unfit = (!plain && !transposed) ||
+                   (!any_alignment &&
+                    is_worth_aligning(x, in, (plain ? v->row_stride : v->column_stride) * size));
+    in->transposed = in->is_unfit ? copy_is_transposed(x, in) : transposed;
 }
 
-static int64_t padded_pitch(int64_t length, int64_t lines, int64_t size) {
+/* Padding can make the copies of very short rows outgrow the operands. */
+static bool has_room_for_copies(const product *x) {
+    return !is_beyond_copying(x->problem) &&
+           (double)(copy_bytes(x, &x->a) + copy_bytes(x, &x->b) + MAX_PARTIAL_BYTES +
+                    WORKSPACE_ALIGNMENT) <= scratch_limit(x->problem);
+}
+
+void choose_layouts(product *x) {
+    choose_layout(x, &x->a);
+    choose_layout(x, &x->b);
+    const bool takes_elements =
+        x->kernel->family != FAMILY_WGMMA && !x->kernel->code->any_alignment &&
+        x->a.view.type == loaded_type(x, &x->a) && x->b.view.type == loaded_type(x, &x->b);
+    if (takes_elements && (x->k == 0 || !has_room_for_copies(x)))
+        x->a.stays = x->b.stays = true;
+    x->b.stays |= x->b.reordered_by != 0;
+}
+
+int64_t padded_pitch(int64_t length, int64_t lines, int64_t size) {
     const bool whole_lines = length * size >= LINE_BYTES && lines <= MAX_PADDED_LINES;
     return round_up(length * size, whole_lines ? LINE_BYTES : VECTOR_BYTES) / size;
 }
@@ -87,7 +123,7 @@ static int64_t padded_pitch(int64_t length, int64_t lines, int64_t size) {
 static copy_job shape_of_copy(const product *x, const input *in) {
     const bool transposed = copy_is_transposed(x, in);
     const int64_t matrices = matrix_count(&x->problem->batch, in->view.batch_stride);
-    copy_job job = {.type = x->element,
+    copy_job job = {.type = loaded_type(x, in),
                     .rows = transposed ? x->k : in->rows,
                     .columns = transposed ? in->rows : x->k};
     job.pitch = padded_pitch(job.columns, matrices * job.rows, type_size(job.type));
@@ -101,7 +137,7 @@ int64_t plane_stride(const product *x, const input *in) {
 }
 
 int64_t copy_bytes(const product *x, const input *in) {
-    if (x->kernel->code->any_alignment && !in->needs_copy)
+    if (in->stays || (x->kernel->code->any_alignment && !in->is_unfit))
         return 0;
     const copy_job job = shape_of_copy(x, in);
     const int64_t elements =
@@ -117,12 +153,17 @@ int64_t copy_bytes_bound(arithmetic math, int64_t rows, int64_t k) {
     return round_up(padded * (math == MATH_SPLIT ? SPLIT_PLANES : 1), WORKSPACE_ALIGNMENT);
 }
 
-bool must_copy(const product *x, const input *in) {
-    return in->needs_copy ||
+/* Of the kernel's vector loads. */
+static bool is_out_of_reach(const product *x, const input *in) {
+    return in->is_unfit ||
            (!x->kernel->code->any_alignment && (uintptr_t)in->view.data % VECTOR_BYTES);
 }
 
-static void divide_into_pieces(copy_job *job, int64_t matrices) {
+bool must_copy(const product *x, const input *in) {
+    return !in->stays && is_out_of_reach(x, in);
+}
+
+void divide_into_pieces(copy_job *job, int64_t matrices) {
     job->by_vectors = job->from.type == job->type && !job->plane_stride &&
                       (job->from.column_stride == 1 || job->columns == 1);
     const int64_t width = job->by_vectors ? VECTOR_BYTES / type_size(job->type) : COPY_TILE;
@@ -134,8 +175,7 @@ static void divide_into_pieces(copy_job *job, int64_t matrices) {
     job->blocks = divide_up(job->pieces, job->by_vectors ? COPY_THREADS * COPY_VECTORS : 1);
 }
 
-static weft_status launch_copies(const gpu *g, copy_arguments *copies, weft_type type,
-                                 void *stream) {
+weft_status launch_copies(const gpu *g, copy_arguments *copies, weft_type type, void *stream) {
     const launch_shape shape = {.blocks = copies->jobs[0].blocks + copies->jobs[1].blocks};
     return launch(g, type == WEFT_F64 ? &copy_f64 : &copy_f32, shape, copies, stream);
 }
@@ -147,6 +187,9 @@ static void redirect(const product *x, input *in, char *to, copy_job *job) {
     *job = shape_of_copy(x, in);
     in->transposed = copy_is_transposed(x, in);
     job->to = to;
+    job->routes = in->gathered ? routes_of(x->problem) : (row_routes){0};
+    in->gathered = in->is_unfit = false;
+    in->stored_rows = in->rows;
     job->from = (view){.data = v->data,
                        .type = v->type,
                        .row_stride = in->transposed ? v->column_stride : v->row_stride,
@@ -176,7 +219,7 @@ static void settle_strides(const product *x, input *in) {
     int64_t *along = in->transposed ? &in->view.row_stride : &in->view.column_stride;
     int64_t *pitch = in->transposed ? &in->view.column_stride : &in->view.row_stride;
     *along = 1;
-    if ((in->transposed ? x->k : in->rows) == 1)
+    if ((in->transposed ? x->k : in->stored_rows) == 1)
         *pitch = round_up(in->transposed ? in->rows : x->k, VECTOR_BYTES);
 }
 
@@ -192,45 +235,21 @@ weft_status stage_inputs(product *x, char *workspace) {
             redirect(x, inputs[i], workspace, &copies.jobs[count++]);
             workspace += bytes;
         }
-        settle_strides(x, inputs[i]);
+        if (!is_out_of_reach(x, inputs[i]))
+            settle_strides(x, inputs[i]);
     }
     return count ? launch_copies(x->gpu, &copies, x->element, x->problem->stream) : WEFT_OK;
 }
 
-void choose_packed_format(weft_format *format) {
-    format->layout[PACKED_PITCH] = padded_pitch(format->k, 1, type_size(format->type));
-    format->matrix_elements = format->n * format->layout[PACKED_PITCH];
-}
-
-int64_t packed_offset(const weft_format *format, int64_t k, int64_t column) {
-    return column * format->layout[PACKED_PITCH] + k;
-}
-
-weft_status pack_weights(const pack_job *job) {
-    const weft_format *format = job->format;
-    const int64_t size = type_size(format->type), pitch = format->layout[PACKED_PITCH];
-    const int32_t halves = format->gated ? 2 : 1;
-    copy_arguments copies = {0};
-    for (int32_t half = 0; half < halves; half++) {
-        const operand *source = &job->halves[half];
-        copy_job *copy = &copies.jobs[half];
-        *copy = (copy_job){.from = {.data = (char *)source->data + source->offset * size,
-                                    .type = source->type,
-                                    .row_stride = source->column_stride,
-                                    .column_stride = source->row_stride},
-                           .batch = make_batch_axes(&job->batch),
-                           .to = (char *)job->destination + half * (format->n / 2) * pitch * size,
-                           .type = format->type,
-                           .rows = format->n / halves,
-                           .columns = format->k,
-                           .pitch = pitch,
-                           .matrix_stride = format->matrix_elements};
-        memcpy(copy->from.batch_stride, source->batch_stride, sizeof source->batch_stride);
-        divide_into_pieces(copy, job->batch.count);
-    }
-    const gpu *g = gpu_of(format->device);
-    const int32_t previous = enter_gpu(g);
-    const weft_status status = launch_copies(g, &copies, format->type, job->stream);
-    leave_gpu(g, previous);
-    return status;
+direct_input direct_input_of(const product *x, const input *in) {
+    const view *v = &in->view;
+    const bool by_elements = is_out_of_reach(x, in), transposed = in->transposed && !by_elements;
+    return (direct_input){.view = *v,
+                          .rows = in->rows,
+                          .gathered = in->gathered,
+                          .transposed = transposed,
+                          .by_elements = by_elements,
+                          .dense = !in->gathered && (transposed ? v->column_stride == in->rows
+                                                                : v->row_stride == x->k),
+                          .reordered_by = in->reordered_by};
 }

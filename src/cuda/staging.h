@@ -1,17 +1,26 @@
 /* Tensor-core kernels read 16-byte vectors of their own element type. An input that is not stored
- * so is first copied into the workspace; packed weights are such a copy, made once. */
+ * so is first copied into the workspace. */
 #ifndef WEFT_CUDA_STAGING_H
 #define WEFT_CUDA_STAGING_H
 
 #include "cuda/product.h"
 
-/* Packed weights are N rows of K, a gate's halves one after the other. */
-enum { PACKED_PITCH = 0 }; /* index into weft_format's layout */
+enum {
+    WORKSPACE_ALIGNMENT = 256,
+    MAX_PARTIAL_BYTES = 32 << 20, /* more would leave L2 before it is reduced */
+};
 
-enum { WORKSPACE_ALIGNMENT = 256 };
+/* The contract's limit on scratch: the operands' size, and 64 MB. */
+double scratch_limit(const problem *p);
+/* Zero strides can describe inputs of any size in no memory at all. */
+bool is_beyond_copying(const problem *p);
 
-/* Decides `needs_copy` and `transposed`. */
-void choose_layout(const product *x, input *in);
+/* Decides `is_unfit`, `stays` and `transposed` for both inputs. */
+void choose_layouts(product *x);
+
+static inline bool needs_copy(const input *in) {
+    return in->is_unfit && !in->stays;
+}
 
 /* The distinct matrices of an operand, which broadcasting makes fewer than the batch's. */
 int64_t matrix_count(const batch_shape *batch, const int64_t *batch_stride);
@@ -26,6 +35,9 @@ bool must_copy(const product *x, const input *in);
 /* Copies the inputs that must be, in one launch, and points the product at the copies. */
 weft_status stage_inputs(product *x, char *workspace);
 
+/* A staged input, for a kernel that addresses global memory itself. */
+direct_input direct_input_of(const product *x, const input *in);
+
 /* Elements from one bf16 part of a split input to the next. */
 int64_t plane_stride(const product *x, const input *in);
 
@@ -33,8 +45,9 @@ int64_t plane_stride(const product *x, const input *in);
  * they span. It lets one axis of a tensor map stand for any number of batch axes. */
 int64_t common_batch_stride(const batch_shape *batch, const int64_t *batch_stride, int64_t *extent);
 
-void choose_packed_format(weft_format *format);
-int64_t packed_offset(const weft_format *format, int64_t k, int64_t column);
-weft_status pack_weights(const pack_job *job);
+int64_t padded_pitch(int64_t length, int64_t lines, int64_t size);
+/* Completes a job for `matrices` matrices. */
+void divide_into_pieces(copy_job *job, int64_t matrices);
+weft_status launch_copies(const gpu *g, copy_arguments *copies, weft_type type, void *stream);
 
 #endif

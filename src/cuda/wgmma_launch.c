@@ -58,10 +58,26 @@ static weft_status encode(const gpu *g, const map_shape *shape, CUtensorMap *map
                            (int)result);
 }
 
+/* TMA only moves elements, so their width is all that matters. */
+static CUtensorMapDataType bits_type(weft_type type) {
+    const int64_t size = type_size(type);
+    return size == 4   ? CU_TENSOR_MAP_DATA_TYPE_UINT32
+           : size == 2 ? CU_TENSOR_MAP_DATA_TYPE_UINT16
+                       : CU_TENSOR_MAP_DATA_TYPE_UINT8;
+}
+
+static bool has_one_reader(const product *x, const schedule *s, bool is_b) {
+    if (!is_b)
+        return tiles_across(x, s) == 1;
+    if (x->problem->is_grouped)
+        return x->m <= x->problem->batch.count * x->kernel->code->rows;
+    return tiles_down(x, s) == 1;
+}
+
 /* Whether an input is read once, and is large enough to push the others out of L2. */
-static bool is_streamed(const product *x, const input *in, int64_t readers) {
+static bool is_streamed(const product *x, const input *in, bool one_reader) {
     const int64_t matrices = matrix_count(&x->problem->batch, in->view.batch_stride);
-    return readers == 1 && matrices == x->problem->batch.count &&
+    return one_reader && matrices == x->problem->batch.count &&
            matrices * in->rows * x->k * type_size(x->element) >= x->gpu->l2_bytes / 4;
 }
 
@@ -73,8 +89,7 @@ static tma_input cut_into_boxes(const product *x, const schedule *s, bool is_b, 
                        .tile_rows = is_b ? wgmma_loaded_columns(x, s) : loaded_rows(x, s->shared),
                        .transposed = in->transposed,
                        .shared = s->shared == (is_b ? SHARE_B : SHARE_A),
-                       .read_once =
-                           is_streamed(x, in, is_b ? tiles_down(x, s) : tiles_across(x, s))};
+                       .read_once = is_streamed(x, in, has_one_reader(x, s, is_b))};
     tiles.box_rows = in->transposed ? TRANSPOSED_BOX_ROWS
                      : gated        ? code->gate_columns / 2
                                     : tiles.tile_rows >> tiles.shared;
@@ -91,7 +106,7 @@ static weft_status map_input(const product *x, const input *in, tma_input *tiles
     /* As tf32, TMA rounds each element to nearest, where wgmma would cut it. */
     map_shape shape = {.data = v->data,
                        .type = x->math == MATH_TF32 ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32
-                                                    : CU_TENSOR_MAP_DATA_TYPE_UINT16,
+                                                    : bits_type(v->type),
                        .size = type_size(v->type),
                        .length = in->transposed ? in->rows : x->k,
                        .lines = in->transposed ? x->k : in->rows,
@@ -116,18 +131,17 @@ static weft_status map_output(const product *x, const schedule *s, wgmma_argumen
     const batch_shape *batch = &x->problem->batch;
     const view *c = &finish->c;
     map_shape shape = {.data = c->data,
-                       .type = c->type == WEFT_F32 ? CU_TENSOR_MAP_DATA_TYPE_UINT32
-                                                   : CU_TENSOR_MAP_DATA_TYPE_UINT16,
+                       .type = bits_type(c->type),
                        .size = type_size(c->type),
                        .length = finish->n,
                        .lines = finish->m,
                        .pitch = finish->m == 1 ? round_up(finish->n, VECTOR_BYTES) : c->row_stride,
-                       .matrices = batch->count * s->splits,
+                       .matrices = x->matrices * s->splits,
                        .matrix_stride = finish->split_stride,
                        .box_lines = STORE_ROWS};
     if (s->splits == 1)
         shape.matrix_stride = common_batch_stride(batch, c->batch_stride, &shape.matrices);
-    bool addressable = c->column_stride == 1 && shape.pitch >= shape.length &&
+    bool addressable = !finish->routed && c->column_stride == 1 && shape.pitch >= shape.length &&
                        shape.matrices <= INT32_MAX && (uintptr_t)c->data % VECTOR_BYTES == 0 &&
                        (shape.pitch | shape.matrix_stride) * shape.size % VECTOR_BYTES == 0;
     for (int32_t axis = 0; axis < batch->rank; axis++) {
@@ -138,16 +152,27 @@ static weft_status map_output(const product *x, const schedule *s, wgmma_argumen
     return addressable ? encode(x->gpu, &shape, &arguments->c_map) : WEFT_OK;
 }
 
+static wgmma_input input_kind(const product *x) {
+    const weft_type a = x->a.view.type, b = x->b.view.type;
+    if (x->math == MATH_INT8)
+        return a == WEFT_U8 ? INPUT_U8_S8 : b == WEFT_U8 ? INPUT_S8_U8 : INPUT_S8_S8;
+    if (x->math == MATH_FP8)
+        return (wgmma_input)(INPUT_E4M3_E4M3 + 2 * (a == WEFT_E5M2) + (b == WEFT_E5M2));
+    return x->math == MATH_TF32 ? INPUT_TF32 : x->math == MATH_F16 ? INPUT_F16 : INPUT_BF16;
+}
+
 weft_status launch_wgmma(const product *x, const schedule *s, wgmma_arguments *arguments) {
     const epilogue *finish = &arguments->finish;
-    arguments->input = x->math == MATH_TF32  ? INPUT_TF32
-                       : x->math == MATH_F16 ? INPUT_F16
-                                             : INPUT_BF16;
+    const problem *p = x->problem;
+    arguments->input = input_kind(x);
+    arguments->depth_log2 = __builtin_ctzll(LINE_BYTES / type_size(x->element));
+    arguments->promotes = p->precision != WEFT_PRECISION_FAST_FP8 || arguments->scales.present;
     arguments->shared = s->shared;
-
     arguments->columns = s->columns;
     arguments->stages = s->stages;
-    arguments->has_chain = finish->step_count > 0 || finish->alpha.f32 != 1;
+    arguments->has_chain = finish->step_count > 0 || finish->alpha.f32 != 1 ||
+                           finish->has_zero_points ||
+                           (finish->integer_sums && finish->c.type != WEFT_S32);
     arguments->begins_with_bias = finish->step_count > 0 && finish->steps[0].kind == WEFT_OP_ADD &&
                                   finish->steps[0].tensor.row_stride == 0;
     weft_status status = map_output(x, s, arguments);
@@ -161,5 +186,5 @@ weft_status launch_wgmma(const product *x, const schedule *s, wgmma_arguments *a
     const launch_shape shape = {.blocks = s->blocks,
                                 .cluster = s->shared == SHARE_NONE ? 1 : 2,
                                 .shared_bytes = s->stages * stage_bytes(x, s) + fixed_bytes(x)};
-    return launch(x->gpu, &x->kernel->code->entry, shape, arguments, x->problem->stream);
+    return launch(x->gpu, &x->kernel->code->entry, shape, arguments, p->stream);
 }

@@ -10,7 +10,7 @@ int32_t wgmma_loaded_columns(const product *x, const schedule *s);
 /* The most stages that fit in `bytes` of shared memory. */
 int32_t wgmma_stages(const product *x, const schedule *s, int32_t bytes);
 
-/* The caller has filled in `grid` and `finish`, and staged the inputs. */
+/* The caller has filled in `grid`, `scales` and `finish`, and staged the inputs. */
 weft_status launch_wgmma(const product *x, const schedule *s, wgmma_arguments *arguments);
 
 #endif

@@ -46,22 +46,20 @@ DEVICE float sigmoid(float x) {
     return fast_reciprocal(1 + fast_exp2(-log2_e * x));
 }
 
-/* max(x, 0) - |x| Phi(-|x|), with log2 Phi(-t) as a minimax polynomial on [0, 6]. Beyond that the
- * polynomial keeps falling, and by `cutoff` its power is zero. */
+/* max(x, 0) - |x| Phi(-|x|), with log2 Phi(-t) as the polynomial that makes the result's error
+ * least: 2.5 roundings of |result| + min(|x|, 1). It keeps falling, and by `cutoff` its power is
+ * zero. */
 template <int Count>
 DEVICE void gelu(float *values) {
-    constexpr float cutoff = 13;
-    constexpr float coefficients[] = {-2.34347759e-08F,
-                                      7.25683776e-07F,
-                                      -9.5985497e-06F,
-                                      6.88368236e-05F,
-                                      -2.54671526e-04F,
-                                      -4.91976461e-05F,
-                                      7.00359885e-03F,
-                                      -5.24769537e-02F,
-                                      -0.459210217F,
-                                      -1.15110528F,
-                                      -1.0F};
+    constexpr float cutoff = 15;
+    constexpr int degree = 6;
+    constexpr float coefficients[degree + 1] = {2.53134967e-05F,
+                                                -7.00569479e-04F,
+                                                7.85452686e-03F,
+                                                -5.30648381e-02F,
+                                                -0.459023118F,
+                                                -1.15112460F,
+                                                -1.0F};
     float t[Count], exponent[Count];
     UNROLL
     for (int j = 0; j < Count; j++) {
@@ -69,7 +67,7 @@ DEVICE void gelu(float *values) {
         exponent[j] = coefficients[0];
     }
     UNROLL
-    for (int i = 1; i < 11; i++) {
+    for (int i = 1; i <= degree; i++) {
         UNROLL
         for (int j = 0; j < Count; j++)
             exponent[j] = fmaf(exponent[j], t[j], coefficients[i]);

@@ -4,14 +4,16 @@
 
 #include "cuda/kernels/common.cuh"
 
-/* Or, without reading anything, a vector of zeros. */
-DEVICE void copy_vector_async(uint32_t to, const void *from, bool is_inside) {
+/* Or, without reading anything, a vector of zeros. It does nothing unless `wanted`: a branch would
+ * keep the compiler from spreading the copies among the multiplications. */
+DEVICE void copy_vector_async(uint32_t to, const void *from, bool is_inside, bool wanted = true) {
     asm volatile("{\n"
-                 ".reg .pred outside;\n"
+                 ".reg .pred outside, wanted;\n"
                  "setp.eq.b32 outside, %2, 0;\n"
-                 "cp.async.cg.shared.global.L2::128B [%0], [%1], 16, outside;\n"
+                 "setp.ne.b32 wanted, %3, 0;\n"
+                 "@wanted cp.async.cg.shared.global.L2::128B [%0], [%1], 16, outside;\n"
                  "}" ::"r"(to),
-                 "l"(from), "r"(int{is_inside})
+                 "l"(from), "r"(int{is_inside}), "r"(int{wanted})
                  : "memory");
 }
 
@@ -34,15 +36,17 @@ DEVICE void await_copies() {
 /* The main loop of every family without TMA. A step is one stage of K, in Parts parts.
  *
  *   fetch(stage, depth)            starts the next step's copies; `depth` of K is left, or none
+ *   settle(stage, depth)           follows this thread's copies into a stage, before any load
  *   load(operands, stage, part)    reads one part from shared memory into registers
  *   multiply(operands)             adds its product to the sums
  *   end_step()                     follows each step
  *
  * Each part is loaded while the one before is multiplied, across the barrier between stages too.
  * The stages are free on return. */
-template <int Stages, int Depth, int Parts, typename Operands, typename Fetch, typename Load,
-          typename Multiply, typename EndStep>
-DEVICE void run_pipeline(int64_t k, Fetch fetch, Load load, Multiply multiply, EndStep end_step) {
+template <int Stages, int Depth, int Parts, typename Operands, typename Fetch, typename Settle,
+          typename Load, typename Multiply, typename EndStep>
+DEVICE void run_pipeline(int64_t k, Fetch fetch, Settle settle, Load load, Multiply multiply,
+                         EndStep end_step) {
     static_assert(Parts % 2 == 0, "the two sets of operands take turns");
     NO_UNROLL
     for (int stage = 0; stage < Stages - 1; stage++) {
@@ -50,6 +54,7 @@ DEVICE void run_pipeline(int64_t k, Fetch fetch, Load load, Multiply multiply, E
         commit_copies();
     }
     await_copies<Stages - 2>();
+    settle(0, k);
     __syncthreads();
     Operands operands[2];
     load(operands[0], 0, 0);
@@ -58,10 +63,11 @@ DEVICE void run_pipeline(int64_t k, Fetch fetch, Load load, Multiply multiply, E
         UNROLL
         for (int part = 0; part < Parts; part++) {
             if (part == Parts - 1) {
-                await_copies<Stages - 2>();
-                __syncthreads(); /* the next stage has arrived, and all have read this one */
                 spent = stage;
                 stage = stage == Stages - 1 ? 0 : stage + 1;
+                await_copies<Stages - 2>();
+                settle(stage, k - Depth);
+                __syncthreads(); /* the next stage has arrived, and all have read the spent one */
             }
             load(operands[(part + 1) % 2], stage, (part + 1) % Parts);
             if (part == 0) {

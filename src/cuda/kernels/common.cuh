@@ -35,6 +35,19 @@ DEVICE void with_type(weft_type type, Action action) {
         action(Sum());
 }
 
+/* The same where sums began as integers, and so may end as bytes. An s32 passes as an f32's bits.
+ */
+template <typename Sum, bool Integers, typename Action>
+DEVICE void with_output_type(weft_type type, Action action) {
+    if constexpr (Integers) {
+        if (type == WEFT_S8)
+            return action(int8_t());
+        if (type == WEFT_U8)
+            return action(uint8_t());
+    }
+    with_type<Sum>(type, action);
+}
+
 template <typename Action>
 DEVICE void with_flag(bool flag, Action action) {
     if (flag)
@@ -43,13 +56,42 @@ DEVICE void with_flag(bool flag, Action action) {
         action(std::false_type());
 }
 
+/* For a flag that is never set unless Possible. */
+template <bool Possible, typename Action>
+DEVICE void with_flag_if(bool flag, Action action) {
+    if constexpr (Possible)
+        with_flag(flag, action);
+    else
+        action(std::false_type());
+}
+
+/* To the nearest even. NaN becomes zero. */
+template <typename Byte>
+DEVICE Byte saturate(float value) {
+    int32_t result;
+    if constexpr (std::is_signed_v<Byte>)
+        asm("cvt.rni.sat.s8.f32 %0, %1;" : "=r"(result) : "f"(value));
+    else
+        asm("cvt.rni.sat.u8.f32 %0, %1;" : "=r"(result) : "f"(value));
+    return static_cast<Byte>(result);
+}
+
 /* Rounds at most once. */
 template <typename To, typename From>
 DEVICE To convert(From value) {
-    if constexpr (sizeof(From) == 2)
+    if constexpr (sizeof(To) == 1)
+        return saturate<To>(value);
+    else if constexpr (sizeof(From) == 2)
         return static_cast<To>(static_cast<float>(value));
     else
         return static_cast<To>(value);
+}
+
+DEVICE int element_bytes(weft_type type) {
+    return type == WEFT_F64                        ? 8
+           : type == WEFT_F32 || type == WEFT_S32  ? 4
+           : type == WEFT_F16 || type == WEFT_BF16 ? 2
+                                                   : 1;
 }
 
 DEVICE int lane_index() {

@@ -1,5 +1,6 @@
-/* Copies that make an operand fit for tensor cores: aligned, of their type, or split into parts.
- * They read nothing but the operand's elements, and may write anything into the padding. */
+/* Copies that make an operand fit for tensor cores: aligned, gathered, of their type, or split into
+ * parts. They read nothing but the operand's elements, and may write anything into the padding. */
+#include "cuda/kernels/routes.cuh"
 #include "cuda/kernels/unaligned.cuh"
 
 namespace {
@@ -15,8 +16,13 @@ DEVICE place locate_piece(const copy_job &job, int64_t index) {
     return {across, down, index};
 }
 
+DEVICE int64_t row_offset(const copy_job &job, int64_t matrix, int64_t row) {
+    return matrix * job.matrix_stride +
+           (job.reorders ? weft_reordered_column(row, INTERLEAVE) : row) * job.pitch;
+}
+
 DEVICE void copy_vectors(const copy_job &job, int64_t block) {
-    const int size = job.type == WEFT_F64 ? 8 : job.type == WEFT_F32 ? 4 : 2;
+    const int size = element_bytes(job.type);
     unaligned_vector vectors[COPY_VECTORS];
     char *to[COPY_VECTORS];
     UNROLL
@@ -25,13 +31,13 @@ DEVICE void copy_vectors(const copy_job &job, int64_t block) {
         const place at = locate_piece(job, index);
         const int64_t start = at.across * VECTOR_BYTES;
         const int64_t row = batch_offset(job.batch, job.from.batch_stride, at.matrix) +
-                            at.down * job.from.row_stride;
+                            row_in_a(job.routes, at.down) * job.from.row_stride;
         vectors[i].aim(job.from.data + row * size + start, start == 0,
                        index < job.pieces ? job.columns * size - start : 0);
-        to[i] = job.to + (at.matrix * job.matrix_stride + at.down * job.pitch) * size + start;
+        to[i] = job.to + row_offset(job, at.matrix, at.down) * size + start;
     }
     await_previous_kernel();
-    unaligned_vector::read(vectors);
+    unaligned_vector::read(vectors, size == 1);
     UNROLL
     for (int i = 0; i < COPY_VECTORS; i++)
         if (vectors[i].is_inside())
@@ -47,6 +53,15 @@ DEVICE bf16 take_part(float &rest) {
     return part;
 }
 
+/* Bytes are never converted, so all their types pass as u8. */
+template <typename T, typename Action>
+DEVICE void with_copied_type(weft_type type, Action action) {
+    if (!is_double<T> && element_bytes(type) == 1)
+        action(uint8_t());
+    else
+        with_type<T>(type, action);
+}
+
 template <typename T>
 DEVICE void write_pair(const copy_job &job, int64_t offset, T first, T second) {
     if (!is_double<T> && job.plane_stride) {
@@ -57,7 +72,7 @@ DEVICE void write_pair(const copy_job &job, int64_t offset, T first, T second) {
                 take_part(rests[0]), take_part(rests[1])};
         return;
     }
-    with_type<T>(job.type, [&](auto element) {
+    with_copied_type<T>(job.type, [&](auto element) {
         using Element = decltype(element);
         reinterpret_cast<pair<Element> *>(job.to)[offset / 2] = {convert<Element>(first),
                                                                  convert<Element>(second)};
@@ -75,17 +90,25 @@ DEVICE void copy_tile(const copy_job &job, int64_t block) {
     const int rows = clamp_to(job.rows - top, COPY_TILE);
     const int columns = clamp_to(job.columns - left, COPY_TILE);
 
-    const bool along_rows = llabs(from.column_stride) <= llabs(from.row_stride);
+    const bool along_rows =
+        job.routes.a_rows || llabs(from.column_stride) <= llabs(from.row_stride);
     const int inner = threadIdx.x % COPY_TILE, outer = threadIdx.x / COPY_TILE;
     const int y = along_rows ? outer : inner, x = along_rows ? inner : outer;
     const int64_t step = lines * (along_rows ? from.row_stride : from.column_stride);
     const int limit = inner < (along_rows ? columns : rows) ? (along_rows ? rows : columns) : 0;
     await_previous_kernel();
-    with_type<T>(from.type, [&](auto element) {
+    with_copied_type<T>(from.type, [&](auto element) {
         const auto *source = reinterpret_cast<const decltype(element) *>(from.data) +
                              batch_offset(job.batch, from.batch_stride, at.matrix) +
                              (top + y) * from.row_stride + (left + x) * from.column_stride;
         T values[count];
+        if (job.routes.a_rows) {
+            NO_UNROLL
+            for (int row = y; row < limit; row += lines)
+                tile[row][x] = convert<T>(
+                    source[(row_in_a(job.routes, top + row) - top - y) * from.row_stride]);
+            return;
+        }
         UNROLL
         for (int i = 0; i < count; i++)
             values[i] = outer + i * lines < limit ? convert<T>(__ldg(source + i * step)) : T{0};
@@ -96,8 +119,8 @@ DEVICE void copy_tile(const copy_job &job, int64_t block) {
     __syncthreads();
     const int column = 2 * lane_index();
     for (int row = threadIdx.x / WARP; row < rows && column < columns; row += COPY_THREADS / WARP)
-        write_pair(job, at.matrix * job.matrix_stride + (top + row) * job.pitch + left + column,
-                   tile[row][column], tile[row][column + 1]);
+        write_pair(job, row_offset(job, at.matrix, top + row) + left + column, tile[row][column],
+                   tile[row][column + 1]);
     __syncthreads();
 }
 
@@ -106,6 +129,8 @@ template <typename T>
 __global__ void __launch_bounds__(COPY_THREADS, 4)
     copy(const __grid_constant__ copy_arguments args) {
     admit_next_kernel();
+    if (args.jobs[0].routes.a_rows)
+        await_previous_kernel();
     const int64_t first_blocks = args.jobs[0].blocks, blocks = first_blocks + args.jobs[1].blocks;
     for (int64_t index = blockIdx.x; index < blocks; index += gridDim.x) {
         const copy_job &job = args.jobs[index >= first_blocks];

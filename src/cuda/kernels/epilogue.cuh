@@ -4,6 +4,7 @@
 #define WEFT_CUDA_EPILOGUE_CUH
 
 #include "cuda/kernels/activations.cuh"
+#include "cuda/kernels/routes.cuh"
 #include "cuda/kernels/scheduler.cuh"
 
 template <typename T>
@@ -16,14 +17,14 @@ DEVICE T value_of(const scalar &value) {
 
 /* One thread's sums: two spans, each of Rows rows by Pairs pairs of adjacent columns. The second
  * span lies further along the same rows; with a gate it is the first one's partner in b's other
- * half, and is spent when the gate closes. */
-template <typename T, int Rows, int RowStep, int Pairs, int PairStep>
+ * half, and is spent when the gate closes. Integers says whether the kernel can meet any. */
+template <typename T, int Rows, int RowStep, int Pairs, int PairStep, bool Integers = false>
 struct patch {
     static constexpr int count = Pairs * Rows * 2;
     using span = T[count];
 
     span values[2];
-    int64_t matrix, row;
+    int64_t matrix, row, row_end;
     int64_t column[2]; /* of the output; even */
     bool has_second;
 
@@ -32,8 +33,23 @@ struct patch {
         return (pair_index * Rows + row_index) * 2;
     }
 
-    DEVICE void scale(T factor) {
-        map([=](T x) { return rounded_product(factor, x); });
+    /* Sets the columns from that of this thread's first pair; the spans are `width` wide. */
+    DEVICE void place(const epilogue &finish, int64_t first_column, int width) {
+        column[0] = first_column;
+        column[1] = first_column + (finish.gated ? 0 : width);
+        has_second = true;
+    }
+
+    /* What comes before the steps. */
+    DEVICE void begin_chain(const epilogue &finish) {
+        if constexpr (Integers) {
+            if (finish.has_zero_points)
+                subtract_zero_terms(finish);
+            if (finish.integer_sums && finish.c.type != WEFT_S32)
+                map([](float bits) { return __int2float_rn(__float_as_int(bits)); });
+        }
+        if (value_of<T>(finish.alpha) != 1)
+            scale(value_of<T>(finish.alpha));
     }
 
     DEVICE void run_chain(const epilogue &finish, int first_step = 0) {
@@ -59,30 +75,85 @@ struct patch {
         const view &c = finish.c;
         const int64_t origin =
             batch_offset(finish.batch, c.batch_stride, matrix) + split * finish.split_stride;
-        with_type<T>(c.type, [&](auto element) {
-            using Element = decltype(element);
+        int64_t rows[Rows];
+        UNROLL
+        for (int r = 0; r < Rows; r++)
+            rows[r] = row_in_c(finish, row + r * RowStep, row_end);
+        with_output_type<T, Integers>(c.type, [&](auto element) {
+            auto *data = reinterpret_cast<decltype(element) *>(c.data) + origin;
             for_each_span([&](int s) {
-                for_each_pair([&](int p, int r) {
-                    const int64_t y = row + r * RowStep, x = column[s] + p * PairStep;
-                    if (y >= finish.m || x >= finish.n)
-                        return;
-                    Element *at = reinterpret_cast<Element *>(c.data) + origin + y * c.row_stride +
-                                  x * c.column_stride;
-                    const pair<Element> both = {convert<Element>(values[s][index(p, r)]),
-                                                convert<Element>(values[s][index(p, r) + 1])};
-                    if (c.paired && x + 1 < finish.n) {
-                        *reinterpret_cast<pair<Element> *>(at) = both;
-                        return;
-                    }
-                    *at = both.first;
-                    if (x + 1 < finish.n)
-                        at[c.column_stride] = both.second;
-                });
+                UNROLL
+                for (int r = 0; r < Rows; r++)
+                    if (rows[r] != SKIPPED)
+                        store_row(c, data + rows[r] * c.row_stride + column[s] * c.column_stride,
+                                  finish.n - column[s], &values[s][index(0, r)]);
             });
         });
     }
 
   private:
+    static constexpr bool adjacent = Pairs > 1 && PairStep == 2;
+
+    /* `left` columns remain from `at` on. */
+    template <typename Element>
+    DEVICE static void store_row(const view &c, Element *at, int64_t left, const T *sums) {
+        constexpr int bytes = Pairs * sizeof(pair<Element>);
+        struct alignas(adjacent && bytes < VECTOR_BYTES ? bytes : VECTOR_BYTES) vector {
+            pair<Element> pairs[Pairs];
+        } all;
+        UNROLL
+        for (int p = 0; p < Pairs; p++)
+            all.pairs[p] = {convert<Element>(sums[index(p, 0)]),
+                            convert<Element>(sums[index(p, 0) + 1])};
+        if (adjacent && c.column_stride == 1 && left >= 2 * Pairs &&
+            reinterpret_cast<uintptr_t>(at) % alignof(vector) == 0) {
+            *reinterpret_cast<vector *>(at) = all;
+            return;
+        }
+        UNROLL
+        for (int p = 0; p < Pairs; p++, at += PairStep * c.column_stride, left -= PairStep) {
+            if (!adjacent && c.paired && left > 1) {
+                *reinterpret_cast<pair<Element> *>(at) = all.pairs[p];
+                continue;
+            }
+            if (left > 0)
+                *at = all.pairs[p].first;
+            if (left > 1)
+                at[c.column_stride] = all.pairs[p].second;
+        }
+    }
+
+    DEVICE void scale(T factor) {
+        map([=](T x) { return rounded_product(factor, x); });
+    }
+
+    DEVICE void subtract_zero_terms(const epilogue &finish) {
+        const auto terms = [&](const view &side) {
+            return reinterpret_cast<const uint2 *>(side.data) +
+                   batch_offset(finish.batch, side.batch_stride, matrix);
+        };
+        const uint2 *of_rows = terms(finish.zero_terms[0]),
+                    *of_columns = terms(finish.zero_terms[1]);
+        uint2 y[Rows];
+        UNROLL
+        for (int r = 0; r < Rows; r++)
+            y[r] = of_rows[min(row + r * RowStep, row_end - 1)];
+        for_each_span([&](int s) {
+            const uint2 *first = of_columns + column[s] + (s && finish.gated ? finish.n : 0);
+            const int left = clamp_to(finish.n - column[s], INT32_MAX);
+            UNROLL
+            for (int i = 0; i < 2 * Pairs; i++) {
+                const int at = i / 2 * PairStep + i % 2;
+                const uint2 x = at < left ? first[at] : uint2{};
+                UNROLL
+                for (int r = 0; r < Rows; r++) {
+                    float &bits = values[s][index(i / 2, r) + i % 2];
+                    bits = __uint_as_float(__float_as_uint(bits) - y[r].x * x.x - y[r].y * x.y);
+                }
+            }
+        });
+    }
+
     template <typename Action>
     DEVICE void for_each_span(Action action) const {
         action(0);
@@ -146,11 +217,17 @@ struct patch {
     }
 
     DEVICE void combine(const epilogue &finish, const chain_step &step) {
-        const int64_t origin = batch_offset(finish.batch, step.tensor.batch_stride, matrix);
+        const view &tensor = step.tensor;
+        const int64_t origin = batch_offset(finish.batch, tensor.batch_stride, matrix);
+        int64_t starts[Rows];
+        UNROLL
+        for (int r = 0; r < Rows; r++)
+            starts[r] = origin + max(row_in_c(finish, row + r * RowStep, row_end), int64_t{0}) *
+                                     tensor.row_stride;
         const T weight = value_of<T>(step.value[0]); /* 1 for a plain addition */
         for_each_span([&](int s) {
             span others;
-            load(finish, step.tensor, origin, column[s], s && finish.gated ? finish.n : 0, others);
+            load(finish, tensor, starts, column[s], s && finish.gated ? finish.n : 0, others);
             if (step.kind <= WEFT_OP_ADD)
                 zip(values[s], others, [=](T x, T y) { return fma(weight, y, x); });
             else if (step.kind == WEFT_OP_MUL)
@@ -163,38 +240,47 @@ struct patch {
     }
 
     /* The span that begins at output column `first`, which in the tensor is `shift` further on.
-     * Positions beyond the output repeat its last row or column, and are never stored. */
-    DEVICE void load(const epilogue &finish, const view &tensor, int64_t origin, int64_t first,
-                     int64_t shift, span &others) const {
-        const bool by_pairs = tensor.paired && first + (Pairs - 1) * PairStep + 1 < finish.n;
-        with_type<T>(tensor.type, [&](auto element) {
-            using Element = decltype(element);
-            const Element *rows[Rows];
-            UNROLL
-            for (int r = 0; r < Rows; r++)
-                rows[r] = reinterpret_cast<const Element *>(tensor.data) + origin +
-                          min(row + r * RowStep, finish.m - 1) * tensor.row_stride;
-            if (by_pairs) {
+     * Positions beyond the output get the values of others, and are never stored. */
+    DEVICE void load(const epilogue &finish, const view &tensor, const int64_t *starts,
+                     int64_t first, int64_t shift, span &others) const {
+        if (Pairs > 1 && tensor.column_stride == 0) {
+            T of_rows[Rows];
+            load_elements(tensor, starts, 0, of_rows);
+            for_each_pair(
+                [&](int p, int r) { others[index(p, r)] = others[index(p, r) + 1] = of_rows[r]; });
+        } else if (tensor.paired && first + (Pairs - 1) * PairStep + 1 < finish.n) {
+            with_type<T>(tensor.type, [&](auto element) {
+                using Element = decltype(element);
+                const Element *data =
+                    reinterpret_cast<const Element *>(tensor.data) + first + shift;
                 for_each_pair([&](int p, int r) {
-                    const auto both = *reinterpret_cast<const pair<Element> *>(
-                        rows[r] + first + shift + p * PairStep);
+                    const auto both =
+                        *reinterpret_cast<const pair<Element> *>(data + starts[r] + p * PairStep);
                     others[index(p, r)] = convert<T>(both.first);
                     others[index(p, r) + 1] = convert<T>(both.second);
                 });
-                return;
-            }
+            });
+        } else {
             /* A loop through local memory: unrolled, this rare path would spill the common ones. */
-            span gathered;
-            _Pragma("unroll 2") for (int p = 0; p < Pairs; p++) {
-                UNROLL
-                for (int i = 0; i < 2 * Rows; i++) {
-                    const int64_t x = shift + min(first + p * PairStep + i % 2, finish.n - 1);
-                    gathered[index(p, 0) + i] = convert<T>(rows[i / 2][x * tensor.column_stride]);
-                }
-            }
+            T gathered[2 * Pairs][Rows];
+            _Pragma("unroll 2") for (int i = 0; i < 2 * Pairs; i++) load_elements(
+                tensor, starts, shift + min(first + i / 2 * PairStep + i % 2, finish.n - 1),
+                gathered[i]);
+            for_each_pair([&](int p, int r) {
+                others[index(p, r)] = gathered[2 * p][r];
+                others[index(p, r) + 1] = gathered[2 * p + 1][r];
+            });
+        }
+    }
+
+    DEVICE static void load_elements(const view &tensor, const int64_t *starts, int64_t x,
+                                     T (&of_rows)[Rows]) {
+        with_output_type<T, Integers>(tensor.type, [&](auto element) {
+            const auto *data =
+                reinterpret_cast<const decltype(element) *>(tensor.data) + x * tensor.column_stride;
             UNROLL
-            for (int i = 0; i < count; i++)
-                others[i] = gathered[i];
+            for (int r = 0; r < Rows; r++)
+                of_rows[r] = convert<T>(data[starts[r]]);
         });
     }
 };
@@ -203,25 +289,21 @@ struct patch {
  * of two spans, so that its accesses are contiguous. */
 constexpr int TILE_COLUMNS = 4 * WARP;
 
-template <typename T, int Rows>
-using row_patch = patch<T, Rows, 1, 1, 0>;
-
 /* Finishes Rows rows of TILE_COLUMNS sums. `sum(r, span)` gives this lane's pair. */
-template <typename T, int Rows, typename Source>
+template <typename T, int Rows, bool Integers = false, typename Source>
 DEVICE void finish_rows(const epilogue &finish, const work_unit &unit, int64_t row, Source sum) {
-    row_patch<T, Rows> sums;
+    patch<T, Rows, 1, 1, 0, Integers> sums;
     sums.matrix = unit.matrix;
     sums.row = row;
-    sums.column[0] = unit.column + 2 * lane_index();
-    sums.column[1] = sums.column[0] + (finish.gated ? 0 : TILE_COLUMNS / 2);
-    sums.has_second = true;
-    const T alpha = value_of<T>(finish.alpha);
+    sums.row_end = unit.row_end;
+    sums.place(finish, unit.column + 2 * lane_index(), TILE_COLUMNS / 2);
     UNROLL
     for (int i = 0; i < 2 * Rows; i++) {
         const pair<T> both = sum(i / 2, i % 2);
-        sums.values[i % 2][sums.index(0, i / 2)] = rounded_product(alpha, both.first);
-        sums.values[i % 2][sums.index(0, i / 2) + 1] = rounded_product(alpha, both.second);
+        sums.values[i % 2][sums.index(0, i / 2)] = both.first;
+        sums.values[i % 2][sums.index(0, i / 2) + 1] = both.second;
     }
+    sums.begin_chain(finish);
     sums.run_chain(finish);
     sums.store(finish, unit.split);
 }
@@ -232,7 +314,7 @@ DEVICE void finish_tile(const epilogue &finish, const work_unit &unit, const T *
                         int pitch) {
     constexpr int batch = 16 / sizeof(T); /* rows at a time */
     __syncthreads();
-    rows = clamp_to(finish.m - unit.row, rows);
+    rows = clamp_to(unit.row_end - unit.row, rows);
     NO_UNROLL
     for (int row = warp_index() * batch; row < rows; row += blockDim.x / WARP * batch)
         finish_rows<T, batch>(finish, unit, unit.row + row, [&](int r, int span) {

@@ -29,24 +29,23 @@ class element_loader {
     static constexpr int row_step = THREADS / DEPTH, count = Rows / row_step;
 
   public:
+    /* `row_of` maps a row of the tile to one of the input. */
     template <typename RowOf>
     DEVICE element_loader(T *first_stage, const view &input, const batch_axes &batch,
-                          const work_unit &unit, int64_t rows, RowOf row_of)
+                          const work_unit &unit, RowOf row_of)
         : type_(input.type) {
         /* Neighbouring threads go along the smaller stride. */
         const bool along_k = llabs(input.column_stride) <= llabs(input.row_stride);
         const int row = along_k ? threadIdx.x / DEPTH : threadIdx.x % row_step;
         k_ = along_k ? threadIdx.x % DEPTH : threadIdx.x / row_step;
         to_ = kept(shared_address(first_stage + k_ * stage_pitch<Rows> + row));
-        const int size = type_ == WEFT_F64 ? 8 : type_ == WEFT_F32 ? 4 : 2;
+        const int size = element_bytes(type_);
         advance_ = DEPTH * input.column_stride * size;
         const int64_t origin = batch_offset(batch, input.batch_stride, unit.matrix) +
                                (unit.k_begin + k_) * input.column_stride;
         UNROLL
         for (int i = 0; i < count; i++)
-            from_[i] =
-                input.data +
-                (origin + min(row_of(row + i * row_step), rows - 1) * input.row_stride) * size;
+            from_[i] = input.data + (origin + row_of(row + i * row_step) * input.row_stride) * size;
     }
 
     /* Starts the copies of a whole stage whose elements are of type T. */
@@ -184,16 +183,17 @@ __global__ void __launch_bounds__(THREADS, 2)
     T *stages = reinterpret_cast<T *>(memory), *totals = stages + STAGES * stage_elements<Rows>;
     const epilogue &finish = args.finish;
     constexpr weft_type type = is_double<T> ? WEFT_F64 : WEFT_F32;
-    const bool same_types = args.a.type == type && args.b.type == type;
+    const bool same_types = args.a.view.type == type && args.b.view.type == type;
     await_previous_kernel();
-    for (int64_t index = blockIdx.x; index < args.grid.units; index += gridDim.x) {
-        const work_unit unit =
-            locate_unit(args.grid, index, Rows, output_width(finish, TILE_COLUMNS));
-        element_loader<T, Rows> a(stages, args.a, finish.batch, unit, finish.m,
-                                  [&](int row) { return unit.row + row; });
+    unit_queue<int64_t> queue(args.grid, blockIdx.x, gridDim.x);
+    for (work_unit unit; queue.pop(Rows, output_width(finish, TILE_COLUMNS), unit);) {
+        element_loader<T, Rows> a(stages, args.a.view, finish.batch, unit, [&](int row) {
+            return gathered_row(args.a, finish.routes, unit.row + row);
+        });
         element_loader<T, TILE_COLUMNS> b(
-            stages + b_offset, args.b, finish.batch, unit, b_columns(finish),
-            [&](int row) { return b_column(finish, unit.column, row, TILE_COLUMNS); });
+            stages + b_offset, args.b.view, finish.batch, unit, [&](int row) {
+                return min(b_column(finish, unit.column, row, TILE_COLUMNS), args.b.rows - 1);
+            });
         using operands = typename thread_tile<T, Rows>::operands;
         thread_tile<T, Rows> sums;
         sums.clear_totals(totals);
@@ -215,6 +215,7 @@ __global__ void __launch_bounds__(THREADS, 2)
                 a.advance();
                 b.advance();
             },
+            [](int, int64_t) {},
             [&](operands &to, int stage, int k) {
                 const int at = stage * stage_elements<Rows>;
                 to.load(a_start + at + k * stage_pitch<Rows>,

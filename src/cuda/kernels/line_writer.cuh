@@ -5,14 +5,17 @@
 #define WEFT_CUDA_LINE_WRITER_CUH
 
 #include "cuda/kernels/hopper.cuh"
+#include "cuda/kernels/routes.cuh"
 
 /* Where a strip of STORE_ROWS rows goes. */
 struct strip {
     uint32_t matrix, split;
     int3 at; /* column, row, and the matrix as c's tensor map counts them */
-    int columns;
+    int columns, row_end;
 };
 
+/* Integers says whether the output can be s8, u8 or s32. */
+template <bool Integers>
 class line_writer {
     static constexpr int BOX_BYTES = STORE_ROWS * LINE_BYTES,
                          BOXES = STORE_BUFFER_BYTES / BOX_BYTES;
@@ -24,19 +27,15 @@ class line_writer {
     template <int Count>
     DEVICE void write(const float (&values)[2][Count], const strip &to) const {
         const weft_type type = args_.finish.c.type;
-        const int size_log2 = type == WEFT_F32 ? 2 : 1;
+        const int size_log2 = Integers ? element_bytes(type) / 2 : type == WEFT_F32 ? 2 : 1;
         const int burst_columns = BOXES * LINE_BYTES >> size_log2;
         const int inside = min(to.columns, static_cast<int>(args_.finish.n) - to.at.x);
         NO_UNROLL
         for (int done = 0; done < inside; done += burst_columns) {
             drain();
             __syncwarp();
-            if (type == WEFT_BF16)
-                gather<bf16>(values, done);
-            else if (type == WEFT_F16)
-                gather<half>(values, done);
-            else
-                gather<float>(values, done);
+            with_output_type<float, Integers>(
+                type, [&](auto element) { gather<decltype(element)>(values, done); });
             flush(to, done, min(inside - done, burst_columns) << size_log2, size_log2);
         }
     }
@@ -82,9 +81,9 @@ class line_writer {
         } else {
             UNROLL
             for (int i = 0; i < 4; i++)
-                *reinterpret_cast<float2 *>(
-                    address(lane / 4 + i % 2 * 8, byte + i / 2 * 32 + lane % 4 * 8)) = {
-                    values[2 * i], values[2 * i + 1]};
+                *reinterpret_cast<pair<Element> *>(address(
+                    lane / 4 + i % 2 * 8, byte + (i / 2 * 8 + lane % 4 * 2) * sizeof(Element))) = {
+                    convert<Element>(values[2 * i]), convert<Element>(values[2 * i + 1])};
         }
     }
 
@@ -94,7 +93,10 @@ class line_writer {
         const int column = to.at.x + first;
         /* TMA writes whole boxes, and stops at the matrix's edge only to the nearest 16 bytes. */
         const bool at_edge = column + (bytes >> size_log2) == static_cast<int>(finish.n);
-        if (args_.stores_by_tma && (bytes & ((at_edge ? VECTOR_BYTES : LINE_BYTES) - 1)) == 0) {
+        const bool spares_groups =
+            to.at.y + STORE_ROWS <= to.row_end || to.row_end == static_cast<int>(finish.m);
+        if (args_.stores_by_tma && spares_groups &&
+            (bytes & ((at_edge ? VECTOR_BYTES : LINE_BYTES) - 1)) == 0) {
             publish_shared_writes();
             __syncwarp();
             if (elect_lane()) {
@@ -110,49 +112,57 @@ class line_writer {
         }
         __syncwarp();
         const view &c = finish.c;
-        const int rows = min(static_cast<int>(finish.m) - to.at.y, STORE_ROWS),
-                  size = 1 << size_log2;
+        const int size = 1 << size_log2;
         const int64_t origin =
             batch_offset(finish.batch, c.batch_stride, to.matrix) + to.split * finish.split_stride;
-        char *start = c.data + (origin + to.at.y * c.row_stride + column * c.column_stride) * size;
+        char *start = c.data + (origin + column * c.column_stride) * size;
+        const int c_row = row_in_c(finish, to.at.y + lane_here() % STORE_ROWS, to.row_end);
         if (c.column_stride == 1)
-            copy_rows(start, c.row_stride * size, rows, bytes);
-        else
-            copy_elements(start, rows, bytes >> size_log2, size);
+            copy_rows(start, c.row_stride * size, c_row, to.row_end - to.at.y, bytes);
+        else if (c_row != SKIPPED)
+            copy_elements(start + c_row * c.row_stride * size, bytes >> size_log2, size);
     }
 
     /* Rows at any alignment: 16 lanes store a row's aligned vectors, and then its two ragged ends.
-     */
-    DEVICE void copy_rows(char *to, int64_t pitch, int rows, int bytes) const {
-        constexpr int row_bytes = BOXES * LINE_BYTES;
+     * Lane r knows where row r goes. */
+    DEVICE void copy_rows(char *to, int64_t pitch, int c_rows, int rows, int bytes) const {
+        using grain = std::conditional_t<Integers, uint8_t, uint16_t>;
+        constexpr int row_bytes = BOXES * LINE_BYTES, grains = VECTOR_BYTES / sizeof(grain);
         const int piece = lane_here() % 16;
-        _Pragma("unroll 2") for (int row = lane_here() / 16; row < rows; row += 2) {
-            char *line = to + row * pitch;
+        _Pragma("unroll 2") for (int first = 0; first < min(rows, STORE_ROWS); first += 2) {
+            const int row = first + lane_here() / 16, c_row = __shfl_sync(~0U, c_rows, row);
+            const int length = c_row == SKIPPED ? 0 : bytes;
+            char *line = to + c_row * pitch;
             const int head = -reinterpret_cast<uintptr_t>(line) % VECTOR_BYTES;
             const int body = head + piece * VECTOR_BYTES;
             const int tail = head + (max(bytes - head, 0) & -VECTOR_BYTES);
-            const int ragged = piece < 8 ? 2 * piece : tail + 2 * (piece - 8);
             const uint4 vector =
                 shifted_vector(read<uint4>(row, piece * VECTOR_BYTES),
                                read<uint4>(row, (piece + 1) % 16 * VECTOR_BYTES), head);
-            const uint16_t end = read<uint16_t>(row, ragged & (row_bytes - 1));
-            if (body + VECTOR_BYTES <= bytes)
+            if (body + VECTOR_BYTES <= length)
                 *reinterpret_cast<uint4 *>(line + body) = vector;
-            if (ragged < bytes && (piece >= 8 || ragged < head))
-                *reinterpret_cast<uint16_t *>(line + ragged) = end;
+            UNROLL
+            for (int turn = 0; turn < 2 * grains / 16; turn++) {
+                const int index = turn * 16 + piece;
+                const int ragged = (index < grains ? 0 : tail) + index % grains * sizeof(grain);
+                const grain end = read<grain>(row, ragged & (row_bytes - 1));
+                if (ragged < length && (index >= grains || ragged < head))
+                    *reinterpret_cast<grain *>(line + ragged) = end;
+            }
         }
     }
 
-    DEVICE void copy_elements(char *to, int rows, int columns, int size) const {
-        const view &c = args_.finish.c;
+    DEVICE void copy_elements(char *to, int columns, int size) const {
         const int row = lane_here() % STORE_ROWS;
         NO_UNROLL
-        for (int x = lane_here() / STORE_ROWS; row < rows && x < columns; x += WARP / STORE_ROWS) {
-            char *element = to + (row * c.row_stride + x * c.column_stride) * size;
+        for (int x = lane_here() / STORE_ROWS; x < columns; x += WARP / STORE_ROWS) {
+            char *element = to + x * args_.finish.c.column_stride * size;
             if (size == 4)
                 *reinterpret_cast<uint32_t *>(element) = read<uint32_t>(row, x * size);
-            else
+            else if (!Integers || size == 2)
                 *reinterpret_cast<uint16_t *>(element) = read<uint16_t>(row, x * size);
+            else
+                *element = read<char>(row, x);
         }
     }
 

@@ -9,7 +9,7 @@
 #define WEFT_CUDA_MMA_KERNEL_CUH
 
 #include "cuda/kernels/epilogue.cuh"
-#include "cuda/kernels/stage_loader.cuh"
+#include "cuda/kernels/shifting_loader.cuh"
 
 #include <algorithm>
 
@@ -31,23 +31,14 @@ struct mma_block {
     static constexpr int shared_bytes = std::max(Warp::stages * stage_elements * sizeof(element),
                                                  Warp::rows *sum_pitch * sizeof(sum));
 
-    template <typename A, typename B>
-    DEVICE static void fetch(A &a, B &b, element *a_stage, element *b_stage, int left) {
-        if constexpr (Warp::any_alignment) {
-            if (left == 0)
-                return;
-            with_flag(__all_sync(~0U, a.is_inside(left) && b.is_inside(left)), [&](auto inside) {
-                unaligned_vector vectors[A::count + B::count];
-                a.aim(vectors, left, decltype(inside)::value);
-                b.aim(vectors + A::count, left, decltype(inside)::value);
-                unaligned_vector::read(vectors);
-                a.put(vectors, a_stage);
-                b.put(vectors + A::count, b_stage);
-            });
-        } else {
-            a.fetch(a_stage, left);
-            b.fetch(b_stage, left);
-        }
+    template <typename Layout, typename RowOf>
+    DEVICE static auto make_loader(const product_arguments &args, const direct_input &input,
+                                   const work_unit &unit, RowOf row_of) {
+        if constexpr (Warp::any_alignment)
+            return shifting_loader<Layout, threads>(input, args.finish.batch, unit, row_of,
+                                                    args.grid.k);
+        else
+            return stage_loader<Layout, threads>(input, args.finish.batch, unit, row_of);
     }
 
     /* Leaves the unit's sums in shared memory, in the place of the stages. */
@@ -55,21 +46,36 @@ struct mma_block {
     DEVICE static void multiply(const product_arguments &args, const work_unit &unit,
                                 char *memory) {
         const epilogue &finish = args.finish;
-        stage_loader<element, A, threads> a(args.a, finish.batch, unit, finish.m,
-                                            [&](int row) { return unit.row + row; });
-        stage_loader<element, B, threads> b(
-            args.b, finish.batch, unit, b_columns(finish),
-            [&](int row) { return b_column(finish, unit.column, row, TILE_COLUMNS); });
+        auto a = make_loader<A>(args, args.a, unit, [&](int row) {
+            return A::transposed ? unit.row + row
+                                 : gathered_row(args.a, finish.routes, unit.row + row);
+        });
+        auto b = make_loader<B>(args, args.b, unit, [&](int row) {
+            const int64_t column = b_column(finish, unit.column, row, TILE_COLUMNS);
+            return B::transposed ? column : min(column, args.b.rows - 1);
+        });
         const int row = warp_index() / warps_across * Warp::warp_rows;
         const int column = warp_index() % warps_across * Warp::warp_columns;
         element *stages = reinterpret_cast<element *>(memory);
         Warp warp;
         using operands = typename Warp::template operands<A, B>;
+        await_previous_kernel();
         run_pipeline<Warp::stages, Warp::depth, Warp::depth / Warp::part_depth, operands>(
             unit.k_count,
             [&](int stage, int64_t left) {
                 element *at = stages + stage * stage_elements;
-                fetch(a, b, at, at + a_elements, clamp_to(left, 2 * Warp::depth));
+                const int depth = clamp_to(left, 2 * Warp::depth);
+                if constexpr (!Warp::any_alignment) {
+                    b.fetch_elements(at + a_elements, depth);
+                    a.fetch_elements(at, depth);
+                }
+                b.fetch(at + a_elements, depth);
+                a.fetch(at, depth);
+            },
+            [&](int stage, int64_t left) {
+                element *at = stages + stage * stage_elements;
+                b.settle(at + a_elements, clamp_to(left, 2 * Warp::depth));
+                a.settle(at, clamp_to(left, 2 * Warp::depth));
             },
             [&](operands &to, int stage, int part) {
                 const element *at = stages + stage * stage_elements;
@@ -85,12 +91,11 @@ __global__ void __launch_bounds__(mma_block<Warp>::threads, Warp::any_alignment 
     mma_product(const __grid_constant__ product_arguments args) {
     using block = mma_block<Warp>;
     extern __shared__ __align__(LINE_BYTES) char memory[];
-    await_previous_kernel();
-    for (int64_t index = blockIdx.x; index < args.grid.units; index += gridDim.x) {
-        const work_unit unit =
-            locate_unit(args.grid, index, Warp::rows, output_width(args.finish, TILE_COLUMNS));
-        with_flag(args.a.column_stride != 1, [&](auto a) {
-            with_flag(args.b.column_stride != 1, [&](auto b) {
+    admit_next_kernel();
+    unit_queue<int64_t> queue(args.grid, blockIdx.x, gridDim.x);
+    for (work_unit unit; queue.pop(Warp::rows, output_width(args.finish, TILE_COLUMNS), unit);) {
+        with_flag_if<!Warp::any_alignment>(args.a.transposed, [&](auto a) {
+            with_flag(args.b.transposed, [&](auto b) {
                 block::template multiply<
                     typename block::template layout<Warp::rows, decltype(a)::value>,
                     typename block::template layout<TILE_COLUMNS, decltype(b)::value>>(args, unit,

@@ -4,6 +4,14 @@
 
 static_assert(REDUCE_COLUMNS == TILE_COLUMNS);
 
+DEVICE double add(const epilogue &, double x, double y) {
+    return x + y;
+}
+
+DEVICE float add(const epilogue &finish, float x, float y) {
+    return finish.integer_sums ? __uint_as_float(__float_as_uint(x) + __float_as_uint(y)) : x + y;
+}
+
 /* Each of a piece's warps sums every warps_per_piece-th split, and the first adds those up. */
 template <typename T>
 __global__ void __launch_bounds__(REDUCE_WARPS *WARP)
@@ -18,6 +26,7 @@ __global__ void __launch_bounds__(REDUCE_WARPS *WARP)
     unit.column = take_remainder(index, args.pieces_per_row) * output_width(finish, TILE_COLUMNS);
     unit.row = take_remainder(index, args.rows);
     unit.matrix = index;
+    unit.row_end = finish.m;
 
     /* Pairs beyond the row, which are never stored, repeat its last one. */
     const int64_t split_stride = finish.m * args.pitch, last = b_columns(finish) - 1;
@@ -37,17 +46,19 @@ __global__ void __launch_bounds__(REDUCE_WARPS *WARP)
                              split += sharers) {
         UNROLL
         for (int i = 0; i < 4; i++)
-            sums[i / 2][i % 2] += from[i / 2][i % 2][split * split_stride];
+            sums[i / 2][i % 2] =
+                add(finish, sums[i / 2][i % 2], from[i / 2][i % 2][split * split_stride]);
     }
     shares[warp][0][lane] = {sums[0][0], sums[0][1]};
     shares[warp][1][lane] = {sums[1][0], sums[1][1]};
     __syncthreads();
     if (active && share == 0)
-        finish_rows<T, 1>(finish, unit, unit.row, [&](int, int span) {
+        finish_rows<T, 1, !is_double<T>>(finish, unit, unit.row, [&](int, int span) {
             pair<T> total = {sums[span][0], sums[span][1]};
             for (int other = 1; other < sharers; other++) {
-                total.first += shares[warp + other][span][lane].first;
-                total.second += shares[warp + other][span][lane].second;
+                const pair<T> more = shares[warp + other][span][lane];
+                total = {add(finish, total.first, more.first),
+                         add(finish, total.second, more.second)};
             }
             return total;
         });

@@ -1,5 +1,6 @@
-/* Reads 16 bytes of a row at any even address, and nothing outside the row: as the two aligned
- * vectors around them, or near the row's ends by halfwords. Beyond the row the result is zero. */
+/* Reads 16 bytes of a row at any address, and nothing outside the row: as the two aligned
+ * vectors around them, or near the row's ends by halfwords or bytes. Beyond the row the result is
+ * zero. */
 #ifndef WEFT_CUDA_UNALIGNED_CUH
 #define WEFT_CUDA_UNALIGNED_CUH
 
@@ -15,16 +16,9 @@ class unaligned_vector {
             shift() ? !begins_row && left_ + shift() >= 2 * VECTOR_BYTES : left_ >= VECTOR_BYTES;
     }
 
-    /* For a vector that is at least one more from both ends of its row. */
-    DEVICE void aim_inside(const void *from) {
-        from_ = static_cast<const char *>(from);
-        left_ = 2 * VECTOR_BYTES;
-        is_inner_ = true;
-    }
-
     /* Starts all the reads before any is used. */
     template <int Count>
-    DEVICE static void read(unaligned_vector (&vectors)[Count]) {
+    DEVICE static void read(unaligned_vector (&vectors)[Count], bool by_bytes) {
         bool any_outer = false;
         UNROLL
         for (unaligned_vector &vector : vectors) {
@@ -33,9 +27,11 @@ class unaligned_vector {
         }
         if (!any_outer)
             return;
-        UNROLL
-        for (unaligned_vector &vector : vectors)
-            vector.read_outer();
+        with_flag(by_bytes, [&](auto bytes) {
+            UNROLL
+            for (unaligned_vector &vector : vectors)
+                vector.template read_outer<decltype(bytes)::value>();
+        });
     }
 
     DEVICE bool is_inside() const {
@@ -61,13 +57,20 @@ class unaligned_vector {
         }
     }
 
+    template <bool ByBytes>
     DEVICE void read_outer() {
         uint32_t *const words[] = {&low_.x,  &low_.y,  &low_.z,  &low_.w,
                                    &high_.x, &high_.y, &high_.z, &high_.w};
         UNROLL
-        for (int i = 0; i < VECTOR_BYTES / 2; i++)
-            if (!is_inner_ && 2 * i < left_)
-                asm volatile("ld.global.nc.u16 %0, [%1];" : "=r"(*words[i]) : "l"(from_ + 2 * i));
+        for (int i = 0; i < VECTOR_BYTES / 2; i++) {
+            const uint8_t *at = reinterpret_cast<const uint8_t *>(from_) + 2 * i;
+            if (is_inner_ || 2 * i >= left_)
+                continue;
+            if constexpr (ByBytes)
+                *words[i] = at[0] | (2 * i + 1 < left_ ? at[1] << 8 : 0);
+            else
+                asm volatile("ld.global.nc.u16 %0, [%1];" : "=r"(*words[i]) : "l"(at));
+        }
     }
 
     const char *from_;

@@ -41,6 +41,13 @@ DEVICE void pin_registers(float (&sums)[Count]) {
         asm volatile("" : "+f"(sums[i])::"memory");
 }
 
+template <int Count>
+DEVICE void pin_registers(int32_t (&sums)[Count]) {
+    UNROLL
+    for (int i = 0; i < Count; i++)
+        asm volatile("" : "+r"(sums[i])::"memory");
+}
+
 /* Inline assembly must list each register, so the lists are built by macros. */
 #define NAMES_16 "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15"
 #define NAMES_32                                                                                   \
@@ -60,20 +67,20 @@ DEVICE void pin_registers(float (&sums)[Count]) {
     NAMES_112 ", %112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, "   \
               "%125, %126, %127"
 
-#define SUMS_4(i) "+f"(sums[i]), "+f"(sums[(i) + 1]), "+f"(sums[(i) + 2]), "+f"(sums[(i) + 3])
-#define SUMS_16(i) SUMS_4(i), SUMS_4((i) + 4), SUMS_4((i) + 8), SUMS_4((i) + 12)
-#define SUMS_32(i) SUMS_16(i), SUMS_16((i) + 16)
-#define SUMS_48(i) SUMS_32(i), SUMS_16((i) + 32)
-#define SUMS_64(i) SUMS_32(i), SUMS_32((i) + 32)
-#define SUMS_80(i) SUMS_64(i), SUMS_16((i) + 64)
-#define SUMS_96(i) SUMS_64(i), SUMS_32((i) + 64)
-#define SUMS_128(i) SUMS_64(i), SUMS_64((i) + 64)
+#define SUMS_4(as, i) as(sums[i]), as(sums[(i) + 1]), as(sums[(i) + 2]), as(sums[(i) + 3])
+#define SUMS_16(as, i) SUMS_4(as, i), SUMS_4(as, (i) + 4), SUMS_4(as, (i) + 8), SUMS_4(as, (i) + 12)
+#define SUMS_32(as, i) SUMS_16(as, i), SUMS_16(as, (i) + 16)
+#define SUMS_48(as, i) SUMS_32(as, i), SUMS_16(as, (i) + 32)
+#define SUMS_64(as, i) SUMS_32(as, i), SUMS_32(as, (i) + 32)
+#define SUMS_80(as, i) SUMS_64(as, i), SUMS_16(as, (i) + 64)
+#define SUMS_96(as, i) SUMS_64(as, i), SUMS_32(as, (i) + 64)
+#define SUMS_128(as, i) SUMS_64(as, i), SUMS_64(as, (i) + 64)
 
-#define WGMMA(form, count, descriptors, flag, transposes)                                          \
+#define WGMMA(as, n, form, count, descriptors, flag, rest)                                         \
     asm volatile("{\n.reg .pred add;\nsetp.ne.b32 add, " flag ", 0;\n"                             \
-                 "wgmma.mma_async.sync.aligned." form " {" NAMES_##count                           \
-                 "}, " descriptors ", add, 1, 1" transposes ";\n}"                                 \
-                 : SUMS_##count(0)                                                                 \
+                 "wgmma.mma_async.sync.aligned.m64n" #n form " {" NAMES_##count                    \
+                 "}, " descriptors ", add" rest ";\n}"                                             \
+                 : SUMS_##count(as, 0)                                                             \
                  : "l"(a), "l"(b), "r"(int{accumulate}), "n"(int{TransposedA}),                    \
                    "n"(int{TransposedB}))
 
@@ -81,11 +88,28 @@ DEVICE void pin_registers(float (&sums)[Count]) {
     template <wgmma_input Input, bool TransposedA, bool TransposedB>                               \
     DEVICE void wgmma(float(&sums)[count], uint64_t a, uint64_t b, bool accumulate) {              \
         if constexpr (Input == INPUT_F16)                                                          \
-            WGMMA("m64n" #n "k16.f32.f16.f16", count, descriptors, flag, transposes);              \
+            WGMMA("+f", n, "k16.f32.f16.f16", count, descriptors, flag, ", 1, 1" transposes);      \
         else if constexpr (Input == INPUT_BF16)                                                    \
-            WGMMA("m64n" #n "k16.f32.bf16.bf16", count, descriptors, flag, transposes);            \
+            WGMMA("+f", n, "k16.f32.bf16.bf16", count, descriptors, flag, ", 1, 1" transposes);    \
+        else if constexpr (Input == INPUT_TF32)                                                    \
+            WGMMA("+f", n, "k8.f32.tf32.tf32", count, descriptors, flag, ", 1, 1");                \
+        else if constexpr (Input == INPUT_E4M3_E4M3)                                               \
+            WGMMA("+f", n, "k32.f32.e4m3.e4m3", count, descriptors, flag, ", 1, 1");               \
+        else if constexpr (Input == INPUT_E4M3_E5M2)                                               \
+            WGMMA("+f", n, "k32.f32.e4m3.e5m2", count, descriptors, flag, ", 1, 1");               \
+        else if constexpr (Input == INPUT_E5M2_E4M3)                                               \
+            WGMMA("+f", n, "k32.f32.e5m2.e4m3", count, descriptors, flag, ", 1, 1");               \
         else                                                                                       \
-            WGMMA("m64n" #n "k8.f32.tf32.tf32", count, descriptors, flag, "");                     \
+            WGMMA("+f", n, "k32.f32.e5m2.e5m2", count, descriptors, flag, ", 1, 1");               \
+    }                                                                                              \
+    template <wgmma_input Input, bool TransposedA, bool TransposedB>                               \
+    DEVICE void wgmma(int32_t(&sums)[count], uint64_t a, uint64_t b, bool accumulate) {            \
+        if constexpr (Input == INPUT_S8_S8)                                                        \
+            WGMMA("+r", n, "k32.s32.s8.s8", count, descriptors, flag, "");                         \
+        else if constexpr (Input == INPUT_S8_U8)                                                   \
+            WGMMA("+r", n, "k32.s32.s8.u8", count, descriptors, flag, "");                         \
+        else                                                                                       \
+            WGMMA("+r", n, "k32.s32.u8.s8", count, descriptors, flag, "");                         \
     }
 
 DEFINE_WGMMA(64, 32, "%32, %33", "%34", ", %35, %36")

@@ -11,7 +11,7 @@ template <typename Tile>
 class tile_finisher {
     static constexpr int columns = Tile::patch_columns, patches_across = Tile::columns / columns;
     static constexpr int patches = Tile::bands * patches_across;
-    using sum_patch = patch<float, 2, 8, columns / 16, 8>;
+    using sum_patch = patch<float, 2, 8, columns / 16, 8, Tile::has_bytes>;
     static_assert(patches <= 2);
 
   public:
@@ -22,10 +22,40 @@ class tile_finisher {
         first_.at = make_int3(unit.column, unit.row + first_row, plane);
         first_.matrix = unit.matrix;
         first_.split = unit.split;
+        first_.row_end = unit.row_end;
         first_.columns = output_width(finish, patches_across > 1 ? columns : args.columns);
     }
 
-    /* The loads of a bias would otherwise queue behind a full ring of TMA's. */
+    /* Loaded later, they would queue behind a full ring of TMA's. */
+    DEVICE void fetch_vectors() {
+        fetch_bias();
+        if constexpr (Tile::has_bytes)
+            prefetch_scales();
+    }
+
+    /* Registers cannot be indexed, so the second patch moves into the place of the first. */
+    DEVICE void finish(const typename Tile::sums &sums,
+                       const line_writer<Tile::has_bytes> &writer) {
+        sum_patch part;
+        take<0>(sums, part);
+        strip to = first_;
+        NO_UNROLL
+        for (int left = patches; to.at.y < to.row_end;) {
+            if (args_.has_chain)
+                run_chain(part, to);
+            writer.write(part.values, to);
+            if (--left == 0)
+                break;
+            take<patches - 1>(sums, part);
+            to.at.y += Tile::bands > 1 ? WGMMA_ROWS : 0;
+            to.at.x += Tile::bands > 1 ? 0 : to.columns;
+            UNROLL
+            for (int i = 0; i < (patches_across - 1) * columns / WARP; i++)
+                bias_[i] = bias_[i + columns / WARP];
+        }
+    }
+
+  private:
     DEVICE void fetch_bias() {
         const epilogue &finish = args_.finish;
         const view &bias = finish.steps[0].tensor;
@@ -47,29 +77,24 @@ class tile_finisher {
         }
     }
 
-    /* Registers cannot be indexed, so the second patch moves into the place of the first. */
-    DEVICE void finish(const typename Tile::sums &sums, const line_writer &writer) {
+    /* Every step's tensor that has one row or one column, as the scales of 8-bit inputs do. */
+    DEVICE void prefetch_scales() const {
         const epilogue &finish = args_.finish;
-        sum_patch part;
-        take<0>(sums, part);
-        strip to = first_;
+        const int lane = lane_here();
+        const int64_t row = min(first_.at.y + lane % STORE_ROWS, first_.row_end - 1);
+        const int64_t column = b_column<Tile>(finish, first_.at.x, lane * (Tile::columns / WARP));
         NO_UNROLL
-        for (int left = patches; to.at.y < static_cast<int>(finish.m);) {
-            if (args_.has_chain)
-                run_chain(part, to);
-            writer.write(part.values, to);
-            if (--left == 0)
-                break;
-            take<patches - 1>(sums, part);
-            to.at.y += Tile::bands > 1 ? WGMMA_ROWS : 0;
-            to.at.x += Tile::bands > 1 ? 0 : to.columns;
-            UNROLL
-            for (int i = 0; i < (patches_across - 1) * columns / WARP; i++)
-                bias_[i] = bias_[i + columns / WARP];
+        for (int i = 0; i < finish.step_count && !finish.steps[i].closes_gate; i++) {
+            const view &tensor = finish.steps[i].tensor;
+            if (!tensor.data || (tensor.row_stride && (tensor.column_stride || finish.routed)))
+                continue;
+            const int64_t at = batch_offset(finish.batch, tensor.batch_stride, first_.matrix) +
+                               row * tensor.row_stride +
+                               min(column, b_columns(finish) - 1) * tensor.column_stride;
+            prefetch_to_l1(tensor.data + at * element_bytes(tensor.type));
         }
     }
 
-  private:
     template <int Index>
     DEVICE static void take(const typename Tile::sums &sums, sum_patch &part) {
         UNROLL
@@ -82,11 +107,9 @@ class tile_finisher {
         const epilogue &finish = args_.finish;
         part.matrix = first_.matrix;
         part.row = to.at.y + lane_here() / 4;
-        part.column[0] = to.at.x + lane_here() % 4 * 2;
-        part.column[1] = part.column[0] + (finish.gated ? 0 : columns / 2);
-        part.has_second = true;
-        if (finish.alpha.f32 != 1)
-            part.scale(finish.alpha.f32);
+        part.row_end = to.row_end;
+        part.place(finish, to.at.x + lane_here() % 4 * 2, columns / 2);
+        part.begin_chain(finish);
         if (args_.begins_with_bias)
             add_bias(part);
         part.run_chain(finish, args_.begins_with_bias);

@@ -104,25 +104,34 @@ class tile_source {
     box boxes_[most_boxes];
 };
 
+/* The whole warp follows the queue, and one lane fetches. */
 template <typename Tile>
 DEVICE void produce(const wgmma_arguments &args, stage_ring ring, bool is_b) {
     /* One hexadecimal digit a product, from the right: the smallest first, and high by high last.
      */
     const int parts = !Tile::splits ? 0 : is_b ? 0x010120 : 0x001102;
-    unit_queue<Tile> queue(args);
-    for (bool first = true; !queue.empty(); first = false) {
-        const wgmma_unit unit = queue.pop();
-        const tile_source<Tile> source(args, is_b, unit);
-        if (first) {
-            source.prefetch(queue.steps(unit));
-            await_previous_kernel();
-            admit_next_kernel();
+    constexpr int products = Tile::splits ? SPLIT_PRODUCTS : 1;
+    tile_queue<Tile> queue(args);
+    wgmma_unit unit;
+    for (bool first = true; queue.pop(unit); first = false) {
+        const int steps = queue.steps(unit);
+        if (elect_lane()) {
+            const tile_source<Tile> source(args, is_b, unit);
+            if (first) {
+                source.prefetch(steps);
+                await_previous_kernel();
+                admit_next_kernel();
+            }
+            stage_ring ahead = ring;
+            NO_UNROLL
+            for (int product = 0; product < products; product++)
+                source.fill(ahead, steps, parts >> 4 * product & 0xF);
         }
-        NO_UNROLL
-        for (int product = 0; product < (Tile::splits ? SPLIT_PRODUCTS : 1); product++)
-            source.fill(ring, queue.steps(unit), parts >> 4 * product & 0xF);
+        __syncwarp();
+        ring.skip(products * steps);
     }
-    ring.close();
+    if (elect_lane())
+        ring.close();
 }
 
 #endif

@@ -7,19 +7,26 @@
 
 using wgmma_unit = unit_of_work<uint32_t>;
 
+enum class inputs {
+    wide,        /* f16, bf16 and tf32 */
+    bytes,       /* int8 and fp8 */
+    split_parts, /* the products of f32's bf16 parts */
+};
+
 enum class teamwork {
-    together,    /* each consumer takes 64 of the tile's rows */
-    turns,       /* each of two consumers takes every other tile */
-    split_parts, /* together, over the products of f32's bf16 parts */
+    together, /* each consumer takes 64 of the tile's rows */
+    turns,    /* each of two consumers takes every other tile */
 };
 
 /* A stage holds `Slices` slices, each one line of K deep. Small tiles take several, since one would
  * be multiplied in less time than its barriers take. */
-template <int Rows, int Columns, int Slices, teamwork Teamwork = teamwork::together>
+template <int Rows, int Columns, int Slices, inputs Inputs = inputs::wide,
+          teamwork Teamwork = teamwork::together>
 struct tile_shape {
     static constexpr int rows = Rows, columns = Columns, slices = Slices;
     static constexpr bool alternates = Teamwork == teamwork::turns;
-    static constexpr bool splits = Teamwork == teamwork::split_parts;
+    static constexpr bool splits = Inputs == inputs::split_parts,
+                          has_bytes = Inputs == inputs::bytes;
     static constexpr int consumers = alternates ? 2 : Rows / WGMMA_ROWS;
     static constexpr int bands = alternates ? Rows / WGMMA_ROWS : 1; /* of 64 rows, a consumer */
     /* Registers can be traded only by whole warpgroups; a lone consumer needs no trade. */
@@ -30,7 +37,7 @@ struct tile_shape {
 };
 
 DEVICE int slice_depth(const wgmma_arguments &args) {
-    return args.input == INPUT_TF32 ? LINE_BYTES / 4 : LINE_BYTES / 2;
+    return 1 << args.depth_log2;
 }
 
 DEVICE int slice_bytes(const wgmma_arguments &args) {
@@ -48,36 +55,29 @@ DEVICE int64_t b_column(const epilogue &finish, int64_t first, int index) {
 /* The units of this block, in order. The two blocks of a cluster take the halves of a double tile.
  */
 template <typename Tile>
-class unit_queue {
+class tile_queue {
   public:
-    DEVICE explicit unit_queue(const wgmma_arguments &args)
-        : args_(args), index_(blockIdx.x >> (args.shared != SHARE_NONE)),
-          stride_(gridDim.x >> (args.shared != SHARE_NONE)) {}
+    DEVICE explicit tile_queue(const wgmma_arguments &args)
+        : args_(args), units_(args.grid, blockIdx.x >> (args.shared != SHARE_NONE),
+                              gridDim.x >> (args.shared != SHARE_NONE)) {}
 
-    DEVICE bool empty() const {
-        return index_ >= static_cast<uint32_t>(args_.grid.units);
-    }
-
-    DEVICE wgmma_unit pop() {
+    DEVICE bool pop(wgmma_unit &unit) {
         const int width = output_width(args_.finish, args_.columns), rank = blockIdx.x % 2;
         const bool stacked = args_.shared == SHARE_B, abreast = args_.shared == SHARE_A;
-        wgmma_unit unit = locate_unit(args_.grid, index_, Tile::rows << stacked, width << abreast);
+        if (!units_.pop(Tile::rows << stacked, width << abreast, unit))
+            return false;
         unit.row += stacked ? rank * Tile::rows : 0;
         unit.column += abreast ? rank * width : 0;
-        index_ += stride_;
-        return unit;
+        return true;
     }
 
     DEVICE int steps(const wgmma_unit &unit) const {
-        const uint32_t last = unit.k_count - 1;
-        return (args_.input == INPUT_TF32 ? last / (LINE_BYTES / 4) : last / (LINE_BYTES / 2)) /
-                   Tile::slices +
-               1;
+        return ((unit.k_count - 1) >> args_.depth_log2) / Tile::slices + 1;
     }
 
   private:
     const wgmma_arguments &args_;
-    uint32_t index_, stride_;
+    unit_queue<uint32_t> units_;
 };
 
 #endif

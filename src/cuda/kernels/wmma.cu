@@ -13,8 +13,8 @@ class wmma_warp {
     static constexpr int warp_rows = Shape::m, warp_columns = Shape::n;
     static constexpr int rows = Thin ? warp_rows : 2 * warp_rows;
     static constexpr bool any_alignment = Thin;
-    /* Four stages of 64 bytes fit the 99 KB of the smallest devices, and two blocks the others. */
-    static constexpr int depth = (Thin ? LINE_BYTES : 64) / sizeof(element), stages = Thin ? 2 : 4;
+    /* Four stages fit the 99 KB of the smallest devices, and two blocks the others. */
+    static constexpr int depth = (Thin ? LINE_BYTES : 64) / sizeof(element), stages = 4;
     static constexpr int part_depth = Shape::instruction_k;
 
     DEVICE wmma_warp() {
