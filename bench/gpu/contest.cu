@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
+#include <cuda_fp8.h>
 
 namespace {
 
@@ -25,32 +26,53 @@ __device__ double element(const void *data, weft_type type, int64_t i) {
         return static_cast<const float *>(data)[i];
     case WEFT_F16:
         return __half2float(static_cast<const half *>(data)[i]);
+    case WEFT_S32:
+        return static_cast<const int32_t *>(data)[i];
+    case WEFT_S8:
+        return static_cast<const int8_t *>(data)[i];
+    case WEFT_E4M3:
+        return static_cast<float>(static_cast<const __nv_fp8_e4m3 *>(data)[i]);
     default:
         return __bfloat162float(static_cast<const nv_bfloat16 *>(data)[i]);
     }
 }
 
 /* Normal values, as real tensors have: the power that a product draws depends on its bits. */
-__global__ void fill(void *data, weft_type type, int64_t count, float deviation) {
+__global__ void fill(void *data, weft_type type, int64_t count, float mean, float deviation) {
     for (int64_t i = blockIdx.x * THREADS + threadIdx.x; i < count; i += BLOCKS * THREADS) {
         const uint64_t bits = mix(i);
         const float radius = sqrtf(-2 * logf(((bits >> 40) + 1) * 0x1p-24F));
-        const float value = deviation * radius * cospif((bits & 0xFFFFFF) * 0x1p-23F);
+        const float value = mean + deviation * radius * cospif((bits & 0xFFFFFF) * 0x1p-23F);
         if (type == WEFT_F64)
             static_cast<double *>(data)[i] = value * (1 + (bits >> 12) * 0x1p-72);
         else if (type == WEFT_F32)
             static_cast<float *>(data)[i] = value;
         else if (type == WEFT_F16)
             static_cast<half *>(data)[i] = value;
+        else if (type == WEFT_S8)
+            static_cast<int8_t *>(data)[i] = __float2int_rn(fminf(fmaxf(value, -128), 127));
+        else if (type == WEFT_E4M3)
+            static_cast<__nv_fp8_e4m3 *>(data)[i] = __nv_fp8_e4m3(value);
         else
             static_cast<nv_bfloat16 *>(data)[i] = value;
     }
 }
 
+__device__ double scale_of(const contest &c, const operands &x, int64_t row, int64_t column,
+                           int64_t k) {
+    if (c.fusion == LINE_SCALES)
+        return double{x.a_scales[row]} * x.b_scales[column];
+    if (c.fusion != BLOCK_SCALES)
+        return 1;
+    const int64_t block = k / SCALE_BLOCK;
+    return double{x.a_scales[block * c.m + row]} *
+           x.b_scales[column / SCALE_BLOCK * b_scale_pitch(&c) + block];
+}
+
 __device__ double exact_sum(const contest &c, const operands &x, int64_t row, int64_t column) {
     double sum = 0;
     for (int64_t k = threadIdx.x % WARP; k < c.k; k += WARP)
-        sum += element(x.a, c.type, row * c.k + k) *
+        sum += scale_of(c, x, row, column, k) * element(x.a, c.type, row * c.k + k) *
                element(x.b, c.type, c.b_is_nk ? column * c.k + k : k * c.n + column);
     for (int distance = 1; distance < WARP; distance *= 2)
         sum += __shfl_xor_sync(~0U, sum, distance);
@@ -59,11 +81,11 @@ __device__ double exact_sum(const contest &c, const operands &x, int64_t row, in
 
 __device__ double exact_output(const contest &c, const operands &x, int64_t row, int64_t column) {
     const double sum = exact_sum(c, x, row, column);
-    if (c.fusion == PLAIN)
+    if (c.fusion == PLAIN || c.fusion >= LINE_SCALES)
         return sum;
     if (c.fusion == SWIGLU)
         return sum / (1 + exp(-sum)) * exact_sum(c, x, row, column + c.n / 2);
-    const double y = sum + element(x.bias, c.type, column);
+    const double y = sum + element(x.bias, c.output, column);
     if (c.fusion == BIAS_GELU)
         return y * normcdf(y);
     return y / 2 * (1 + tanh(sqrt(2 / M_PI) * (y + 0.044715 * y * y * y)));
@@ -78,9 +100,9 @@ __global__ void check(contest c, operands x) {
     const int64_t row = sample < 4 ? sample / 2 * (c.m - 1) : mix(2 * sample) % c.m;
     const int64_t column = sample < 4 ? sample % 2 * (columns - 1) : mix(2 * sample + 1) % columns;
     const double exact = exact_output(c, x, row, column);
-    double error = fabs(element(x.c, c.type, row * columns + column) - exact) / (1 + fabs(exact));
+    double error = fabs(element(x.c, c.output, row * columns + column) - exact) / (1 + fabs(exact));
     for (int64_t i = thread; i < c.m * columns; i += SAMPLES * WARP)
-        error = isfinite(element(x.c, c.type, i)) ? error : INFINITY;
+        error = isfinite(element(x.c, c.output, i)) ? error : INFINITY;
     if (thread % WARP == 0 || isinf(error))
         atomicMax(&worst_error, __double_as_longlong(error));
 }
@@ -104,7 +126,7 @@ __global__ void swiglu(const bf16_vector *sums, bf16_vector *output, int half) {
 }
 
 size_t set_bytes(const rotation *r) {
-    return r->a_bytes + r->b_bytes + r->c_bytes + r->bias_bytes;
+    return r->a_bytes + r->b_bytes + r->c_bytes + r->bias_bytes + 2 * r->scale_bytes;
 }
 
 } // namespace
@@ -118,29 +140,44 @@ void require_cuda(cudaError_t error) {
 
 rotation make_rotation(const contest *c, cudaStream_t stream) {
     constexpr size_t cache_multiple = 3, alignment = 256, most_sets = 2048;
-    const int64_t size = weft_type_bits(c->type) / 8;
-    const auto bytes = [&](int64_t count) {
-        return (count * size + alignment - 1) / alignment * alignment;
+    const auto bytes = [&](int64_t count, weft_type type) {
+        return (count * weft_type_bits(type) / 8 + alignment - 1) / alignment * alignment;
     };
+    const int64_t scales =
+        c->fusion >= LINE_SCALES
+            ? std::max(c->m, c->n) * (c->fusion == BLOCK_SCALES ? b_scale_pitch(c) : 1)
+            : 0;
     rotation r = {*c,
                   0,
                   nullptr,
-                  bytes(c->m * c->k),
-                  bytes(c->k * c->n),
-                  bytes(c->m * c->n / (c->fusion == SWIGLU ? 2 : 1)),
-                  bytes(c->n)};
+                  bytes(c->m * c->k, c->type),
+                  bytes(c->k * c->n, c->type),
+                  bytes(c->m * c->n / (c->fusion == SWIGLU ? 2 : 1), c->output),
+                  bytes(c->n, c->output),
+                  bytes(scales, WEFT_F32)};
     int l2_bytes = 0;
     require_cuda(cudaDeviceGetAttribute(&l2_bytes, cudaDevAttrL2CacheSize, 0));
     r.sets = std::min(cache_multiple * l2_bytes / set_bytes(&r) + 2, most_sets);
     require_cuda(cudaMallocAsync(&r.memory, r.sets * set_bytes(&r), stream));
-    fill<<<BLOCKS, THREADS, 0, stream>>>(r.memory, c->type, r.sets * set_bytes(&r) / size,
-                                         powf(c->k, -0.25F));
+    const auto fill_bytes = [&](void *data, size_t size, weft_type type, float mean,
+                                float deviation) {
+        fill<<<BLOCKS, THREADS, 0, stream>>>(data, type, size * 8 / weft_type_bits(type), mean,
+                                             deviation);
+    };
+    fill_bytes(r.memory, r.sets * set_bytes(&r), c->type, 0,
+               c->type == WEFT_S8 ? 32 : powf(c->k, -0.25F));
+    for (int32_t set = 0; c->fusion != PLAIN && c->output != c->type && set < r.sets; set++) {
+        const operands x = operands_of(&r, set);
+        fill_bytes(x.bias, r.bias_bytes, c->output, 0, 1);
+        fill_bytes(x.a_scales, 2 * r.scale_bytes, WEFT_F32, 1, 0.125F);
+    }
     return r;
 }
 
 operands operands_of(const rotation *r, int32_t call) {
     char *a = r->memory + call % r->sets * set_bytes(r), *c = a + r->a_bytes + r->b_bytes;
-    return {a, a + r->a_bytes, c, c + r->c_bytes};
+    float *scales = reinterpret_cast<float *>(c + r->c_bytes + r->bias_bytes);
+    return {a, a + r->a_bytes, c, c + r->c_bytes, scales, scales + r->scale_bytes / sizeof(float)};
 }
 
 void free_rotation(rotation *r, cudaStream_t stream) {

@@ -28,39 +28,76 @@ static void require(cublasStatus_t status) {
     exit(EXIT_FAILURE);
 }
 
-static void set_bias(const peer *p, const void *bias) {
-    require(cublasLtMatmulDescSetAttribute(p->operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER,
-                                           (const void *)&bias, sizeof bias));
+static void set(const peer *p, cublasLtMatmulDescAttributes_t attribute, const void *value,
+                size_t size) {
+    require(cublasLtMatmulDescSetAttribute(p->operation, attribute, value, size));
+}
+
+static void set_pointer(const peer *p, cublasLtMatmulDescAttributes_t attribute,
+                        const void *pointer) {
+    set(p, attribute, (const void *)&pointer, sizeof pointer);
 }
 
 static bool has_bias(const contest *c) {
     return c->fusion == BIAS_GELU || c->fusion == BIAS_GELU_TANH;
 }
 
+static void set_tensors(const peer *p, const operands *x) {
+    if (has_bias(p->contest))
+        set_pointer(p, CUBLASLT_MATMUL_DESC_BIAS_POINTER, x->bias);
+    if (p->contest->fusion >= LINE_SCALES) {
+        set_pointer(p, CUBLASLT_MATMUL_DESC_A_SCALE_POINTER, x->b_scales);
+        set_pointer(p, CUBLASLT_MATMUL_DESC_B_SCALE_POINTER, x->a_scales);
+    }
+}
+
+static void set_fp8_modes(const peer *p) {
+    const contest *c = p->contest;
+    const int8_t fast = (int8_t)(c->precision == WEFT_PRECISION_FAST_FP8);
+    set(p, CUBLASLT_MATMUL_DESC_FAST_ACCUM, &fast, sizeof fast);
+    if (c->fusion < LINE_SCALES)
+        return;
+#if CUBLAS_VERSION >= 120900
+    const bool blocks = c->fusion == BLOCK_SCALES;
+    const int32_t of_b = blocks ? CUBLASLT_MATMUL_MATRIX_SCALE_BLK128x128_32F
+                                : CUBLASLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F;
+    const int32_t of_a = blocks ? CUBLASLT_MATMUL_MATRIX_SCALE_VEC128_32F
+                                : CUBLASLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F;
+    set(p, CUBLASLT_MATMUL_DESC_A_SCALE_MODE, &of_b, sizeof of_b);
+    set(p, CUBLASLT_MATMUL_DESC_B_SCALE_MODE, &of_a, sizeof of_a);
+#else
+    require(CUBLAS_STATUS_NOT_SUPPORTED);
+#endif
+}
+
 static void run(void *state, const operands *x, cudaStream_t stream) {
     static const float floats[] = {1, 0};
     static const double doubles[] = {1, 0};
+    static const int32_t integers[] = {1, 0};
     const peer *p = state;
     const contest *c = p->contest;
     const bool wide = c->type == WEFT_F64;
+    const char *alpha = wide                 ? (const char *)doubles
+                        : c->type == WEFT_S8 ? (const char *)integers
+                                             : (const char *)floats;
+    const char *beta = alpha + (wide ? sizeof(double) : sizeof(float));
     void *output = c->fusion == SWIGLU ? gate_sums : x->c;
-    if (has_bias(c))
-        set_bias(p, x->bias);
-    require(cublasLtMatmul(handle, p->operation, wide ? (const void *)doubles : floats, x->b, p->b,
-                           x->a, p->a, wide ? (const void *)&doubles[1] : &floats[1], output, p->c,
+    set_tensors(p, x);
+    require(cublasLtMatmul(handle, p->operation, alpha, x->b, p->b, x->a, p->a, beta, output, p->c,
                            output, p->c, p->algorithm, workspace, workspace_bytes, stream));
     if (c->fusion == SWIGLU)
         apply_swiglu(gate_sums, x->c, c->m, c->n, stream);
 }
 
 static peer describe(const rotation *r) {
-    static const cudaDataType_t types[] = {[WEFT_F32] = CUDA_R_32F,
-                                           [WEFT_F64] = CUDA_R_64F,
-                                           [WEFT_F16] = CUDA_R_16F,
-                                           [WEFT_BF16] = CUDA_R_16BF};
+    static const cudaDataType_t types[] = {
+        [WEFT_F32] = CUDA_R_32F,     [WEFT_F64] = CUDA_R_64F, [WEFT_F16] = CUDA_R_16F,
+        [WEFT_BF16] = CUDA_R_16BF,   [WEFT_S8] = CUDA_R_8I,   [WEFT_S32] = CUDA_R_32I,
+        [WEFT_E4M3] = CUDA_R_8F_E4M3};
     const contest *c = &r->contest;
-    const cudaDataType_t type = types[c->type];
-    const cublasComputeType_t compute = c->type == WEFT_F64 ? CUBLAS_COMPUTE_64F
+    const cudaDataType_t type = types[c->type], output = types[c->output];
+    const cublasComputeType_t compute = c->type == WEFT_F64  ? CUBLAS_COMPUTE_64F
+                                        : c->type == WEFT_S8 ? CUBLAS_COMPUTE_32I
                                         : c->precision == WEFT_PRECISION_TF32
                                             ? CUBLAS_COMPUTE_32F_FAST_TF32
                                             : CUBLAS_COMPUTE_32F;
@@ -69,17 +106,17 @@ static peer describe(const rotation *r) {
         has_bias(c) ? CUBLASLT_EPILOGUE_GELU_BIAS : CUBLASLT_EPILOGUE_DEFAULT;
     const int64_t b_rows = c->b_is_nk ? c->k : c->n, b_columns = c->b_is_nk ? c->n : c->k;
     peer p = {.contest = c};
-    require(
-        cublasLtMatmulDescCreate(&p.operation, compute, c->type == WEFT_F64 ? type : CUDA_R_32F));
-    require(cublasLtMatmulDescSetAttribute(p.operation, CUBLASLT_MATMUL_DESC_TRANSA, &transpose,
-                                           sizeof transpose));
-    require(cublasLtMatmulDescSetAttribute(p.operation, CUBLASLT_MATMUL_DESC_EPILOGUE, &epilogue,
-                                           sizeof epilogue));
-    if (has_bias(c))
-        set_bias(&p, operands_of(r, 0).bias);
+    const operands first = operands_of(r, 0);
+    require(cublasLtMatmulDescCreate(
+        &p.operation, compute, c->type == WEFT_F64 || c->type == WEFT_S8 ? output : CUDA_R_32F));
+    set(&p, CUBLASLT_MATMUL_DESC_TRANSA, &transpose, sizeof transpose);
+    set(&p, CUBLASLT_MATMUL_DESC_EPILOGUE, &epilogue, sizeof epilogue);
+    if (c->type == WEFT_E4M3)
+        set_fp8_modes(&p);
+    set_tensors(&p, &first);
     require(cublasLtMatrixLayoutCreate(&p.b, type, b_rows, b_columns, b_rows));
     require(cublasLtMatrixLayoutCreate(&p.a, type, c->k, c->m, c->k));
-    require(cublasLtMatrixLayoutCreate(&p.c, type, c->n, c->m, c->n));
+    require(cublasLtMatrixLayoutCreate(&p.c, output, c->n, c->m, c->n));
     return p;
 }
 
@@ -90,10 +127,11 @@ static int ask_heuristic(const peer *p, cublasLtMatmulHeuristicResult_t *choices
     require(cublasLtMatmulPreferenceSetAttribute(preference,
                                                  CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
                                                  &workspace_bytes, sizeof workspace_bytes));
-    require(cublasLtMatmulAlgoGetHeuristic(handle, p->operation, p->b, p->a, p->c, p->c, preference,
-                                           CHOICES, choices, &count));
+    const cublasStatus_t status = cublasLtMatmulAlgoGetHeuristic(
+        handle, p->operation, p->b, p->a, p->c, p->c, preference, CHOICES, choices, &count);
+    if (status != CUBLAS_STATUS_NOT_SUPPORTED)
+        require(status);
     require(cublasLtMatmulPreferenceDestroy(preference));
-    require(count ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_NOT_SUPPORTED);
     return count;
 }
 

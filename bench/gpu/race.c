@@ -13,8 +13,10 @@ static const char usage[] =
     "usage: weft_gpu_race [options] SHAPE...\n"
     "SHAPE is a suite or a name from the shapes file, MxNxK[:kn], or random:COUNT[:SEED].\n"
     "  --shapes FILE     (bench/workloads/shapes-gpu.txt)\n"
-    "  --type NAME       bf16, f16, f32, f64, or f32 multiplied as tf32 or split (bf16)\n"
-    "  --fuse NAME       gelu or gelu_tanh, each after a bias, or swiglu\n"
+    "  --type NAME       bf16, f16, f32, f64, or f32 multiplied as tf32 or split; s8, into s32;\n"
+    "                    fp8 or fp8_fast, which are e4m3 into bf16 (bf16)\n"
+    "  --fuse NAME       gelu or gelu_tanh, each after a bias, or swiglu; with fp8, also\n"
+    "                    line_scales or block_scales\n"
     "  --kernel NAME     only weft's kernels that begin so\n"
     "  --reproducible    race weft's reproducible mode against its default\n"
     "  --host            print the host's time for a planned call instead\n"
@@ -38,6 +40,10 @@ typedef struct tally {
 
 /* A few times the rounding of the output, or of the inputs where that is coarser. */
 static double tolerance(const contest *c) {
+    if (c->type == WEFT_S8)
+        return 0;
+    if (c->precision == WEFT_PRECISION_FAST_FP8)
+        return 1e-1; /* a sum of 14 bits is cut once for every 32 terms */
     if (c->type == WEFT_F64)
         return 1e-12;
     if (c->type == WEFT_F32)
@@ -70,19 +76,25 @@ static double host_seconds(entrant *e, const rotation *r, cudaStream_t stream) {
 static void race_rival(const settings *s, const rotation *r, const lap *ours, tally *total) {
     const contest *c = &r->contest;
     cudaStream_t stream = s->options.stream;
+    const bool right = ours->error <= tolerance(c);
+    total->wrong += !right;
     weft_options plain = s->options;
     plain.reproducible = 0;
     entrant own = s->options.reproducible ? make_entrant(c, plain) : (entrant){0};
     lap rival = own.plan ? record_lap(run_entrant, &own, r, stream) : record_peer(r, stream);
+    if (!rival.calls) {
+        printf("%9.2f us, error %.1e%s; the rival has no kernel",
+               1e6 * time_lap(ours, s->rounds, stream), ours->error, right ? "" : " WRONG");
+        return;
+    }
     const race_result result = race_laps(ours, &rival, s->rounds, stream);
     const double m = (double)c->m, n = (double)c->n, k = (double)c->k;
-    const double bytes = (m * k + k * n + m * n) * weft_type_bits(c->type) / 8;
-    const bool right = ours->error <= tolerance(c);
+    const double bytes =
+        ((m + n) * k * weft_type_bits(c->type) + m * n * weft_type_bits(c->output)) / 8;
     printf("%9.2f %9.2f %6.3f %8.1f %5.2f %8.1e %8.1e%s%s", 1e6 * result.seconds[0],
            1e6 * result.seconds[1], result.ratio, 2e-12 * m * n * k / result.seconds[0],
            1e-12 * bytes / result.seconds[0], ours->error, rival.error, right ? "" : " WRONG",
            rival.error <= tolerance(c) ? "" : " (the rival is out of tolerance)");
-    total->wrong += !right;
     total->log_sum += log(result.ratio);
     total->worst = total->count++ ? fmin(total->worst, result.ratio) : result.ratio;
     free_lap(&rival);
@@ -96,7 +108,7 @@ static void race_shape(const settings *s, const char *name, const contest *c, ta
     snprintf(sizes, sizeof sizes, "%" PRId64 "x%" PRId64 "x%" PRId64 "%s", c->m, c->n, c->k,
              c->b_is_nk ? "" : ":kn");
     printf("%-17s %-18s", name, sizes);
-    if (c->fusion == SWIGLU && (c->type != WEFT_BF16 || c->n % 16)) {
+    if (c->fusion == SWIGLU && (c->output != WEFT_BF16 || c->n % 16)) {
         puts(" skipped: the rival's SwiGLU needs bf16 and N a multiple of 16");
         return;
     }
@@ -208,21 +220,32 @@ static int32_t index_of(const char *text, const char *const *names) {
 }
 
 static void set_type(contest *c, const char *text) {
-    static const char *const names[] = {"f32", "tf32", "split", "f64", "f16", "bf16", NULL};
-    static const weft_type types[] = {WEFT_F32, WEFT_F32, WEFT_F32, WEFT_F64, WEFT_F16, WEFT_BF16};
+    static const char *const names[] = {"f32",  "tf32", "split", "f64",      "f16",
+                                        "bf16", "s8",   "fp8",   "fp8_fast", NULL};
+    static const struct {
+        weft_type type, output;
+        weft_precision precision;
+    } kinds[] = {
+        {WEFT_F32, WEFT_F32, WEFT_PRECISION_FULL},      {WEFT_F32, WEFT_F32, WEFT_PRECISION_TF32},
+        {WEFT_F32, WEFT_F32, WEFT_PRECISION_SPLIT},     {WEFT_F64, WEFT_F64, WEFT_PRECISION_FULL},
+        {WEFT_F16, WEFT_F16, WEFT_PRECISION_FULL},      {WEFT_BF16, WEFT_BF16, WEFT_PRECISION_FULL},
+        {WEFT_S8, WEFT_S32, WEFT_PRECISION_FULL},       {WEFT_E4M3, WEFT_BF16, WEFT_PRECISION_FULL},
+        {WEFT_E4M3, WEFT_BF16, WEFT_PRECISION_FAST_FP8}};
     const int32_t index = index_of(text, names);
-    c->type = types[index];
-    c->precision = c->type == WEFT_F32 ? (weft_precision)index : WEFT_PRECISION_FULL;
+    c->type = kinds[index].type;
+    c->output = kinds[index].output;
+    c->precision = kinds[index].precision;
 }
 
 static settings read_settings(int argc, char **argv) {
-    static const char *const fusions[] = {"none", "gelu", "gelu_tanh", "swiglu", NULL};
+    static const char *const fusions[] = {"none",        "gelu",         "gelu_tanh", "swiglu",
+                                          "line_scales", "block_scales", NULL};
     static const struct option known[] = {
         {"shapes", 1, NULL, 's'},       {"type", 1, NULL, 't'},   {"fuse", 1, NULL, 'f'},
         {"kernel", 1, NULL, 'k'},       {"rounds", 1, NULL, 'n'}, {"host", 0, NULL, 'o'},
         {"reproducible", 0, NULL, 'r'}, {"help", 0, NULL, 'h'},   {0}};
     settings s = {.shapes = "bench/workloads/shapes-gpu.txt",
-                  .contest.type = WEFT_BF16,
+                  .contest = {.type = WEFT_BF16, .output = WEFT_BF16},
                   .options.size = sizeof s.options,
                   .rounds = 10};
     for (int code = 0; (code = getopt_long(argc, argv, "", known, NULL)) != -1;) {
@@ -247,6 +270,8 @@ static settings read_settings(int argc, char **argv) {
     }
     if (optind == argc || s.rounds < 1)
         fail_usage("nothing to do", "name a shape, and at least one round");
+    if (s.contest.fusion >= LINE_SCALES && s.contest.type != WEFT_E4M3)
+        fail_usage("--fuse", "scales go with fp8");
     return s;
 }
 

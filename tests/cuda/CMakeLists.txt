@@ -1,4 +1,4 @@
-add_executable(weft_cuda_test iterators.cu products.cu)
+add_executable(weft_cuda_test iterators.cu mixtures.cu products.cu)
 # Later GPUs compile the PTX; the one real architecture shows that it assembles.
 target_compile_options(weft_cuda_test PRIVATE -arch=sm_80)
 target_link_libraries(weft_cuda_test PRIVATE weft::weft weft_harness Threads::Threads)

@@ -198,6 +198,14 @@ __global__ void interleave(unsigned char *to, const unsigned char *from) {
     to[13] = cell.column;
 }
 
+/* One row of 12 bytes, there and back. */
+__global__ void reorder(unsigned char *to, const unsigned char *from) {
+    static_assert(weft_restored_column(weft_reordered_column(77, 64), 64) == 77);
+    const weft_layout row = weft_row_major(0);
+    weft_reorder_columns(to, row, from, row, 1, 12, 8, 16);
+    weft_restore_columns(to + 16, row, to, row, 1, 12, 8, 16);
+}
+
 } // namespace
 
 TEST(steps_and_tile_offsets_move_as_documented_and_back) {
@@ -227,5 +235,15 @@ TEST(layouts_work_in_device_code) {
     const device_array<unsigned char> from({0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11}), to(14);
     interleave<<<1, 1>>>(to.data(), from.data());
     const std::vector<unsigned char> expected = {0, 3, 1, 4, 2, 5, 6, 9, 7, 10, 8, 11, 5, 7};
+    CHECK(to.download() == expected);
+}
+
+TEST(columns_are_reordered_in_device_code) {
+    need_gpu();
+    const device_array<unsigned char> from({1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12}),
+        to(std::vector<unsigned char>(28, 99));
+    reorder<<<1, 1>>>(to.data(), from.data());
+    const std::vector<unsigned char> expected = {1, 2, 5, 6, 9, 10, 0, 0, 3, 4, 7, 8,  11, 12,
+                                                 0, 0, 1, 2, 3, 4,  5, 6, 7, 8, 9, 10, 11, 12};
     CHECK(to.download() == expected);
 }

@@ -7,27 +7,10 @@
 #include <cuda_bf16.h>
 #include <random>
 #include <thread>
-#include <weft/weft.h>
-
-#define CHECK_WEFT(call) ((call) == WEFT_OK ? (void)0 : FAIL("%s: %s", #call, weft_last_error()))
 
 namespace {
 
 constexpr int THREADS = 256, BLOCKS = 1024;
-
-weft_options gpu_options() {
-    need_gpu();
-    weft_options options = {};
-    options.size = sizeof options;
-    CHECK_WEFT(weft_device_open("cuda", &options.device));
-    return options;
-}
-
-cudaStream_t make_stream() {
-    cudaStream_t stream = nullptr;
-    CHECK_CUDA(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-    return stream;
-}
 
 struct sizes {
     int64_t m, n, k;
@@ -247,6 +230,61 @@ TEST(an_output_may_pass_2_to_the_31_elements) {
     const product x(s);
     CHECK_WEFT(x.queue(options, 1));
     x.expect_right();
+}
+
+/* It lets `reproducible` turn to a kernel that needs no copies, where those would be too large. */
+TEST(all_tensor_core_kernels_give_the_same_reproducible_bits) {
+    constexpr int64_t m = 70, n = 200, k = 1001;
+    weft_options options = gpu_options();
+    options.reproducible = 1;
+    std::mt19937 random(1);
+    std::normal_distribution<float> normal;
+    for (const weft_type type : {WEFT_F16, WEFT_BF16}) {
+        std::vector<uint16_t> inputs((m + n) * k);
+        for (uint16_t &bits : inputs) {
+            const float x = std::ldexp(normal(random), static_cast<int>(random() % 24) - 16);
+            bits = type == WEFT_F16 ? __half_as_ushort(x) : __bfloat16_as_ushort(x);
+        }
+        const device_array<uint16_t> memory(inputs);
+        const device_array<uint32_t> output(m * n);
+        const weft_tensor a = weft_matrix(memory.data(), type, m, k);
+        const weft_tensor b = weft_transposed(weft_matrix(memory.data() + m * k, type, n, k));
+        const weft_tensor c = weft_matrix(output.data(), WEFT_F32, m, n);
+        options.kernel = nullptr;
+        CHECK_WEFT(weft_matmul(&a, &b, &c, &options));
+        const std::vector<uint32_t> expected = output.download();
+        for (int32_t i = 0; i < weft_kernel_count(options.device); i++) {
+            options.kernel = weft_kernel_name(options.device, i);
+            if (strncmp(options.kernel, "fma", 3) != 0 &&
+                weft_matmul(&a, &b, &c, &options) == WEFT_OK && output.download() != expected)
+                FAIL("%s differs in %s", options.kernel, weft_type_name(type));
+        }
+    }
+}
+
+TEST(short_rows_keep_scratch_within_the_operands) {
+    constexpr int64_t m = 12000000, k = 3;
+    weft_options options = gpu_options();
+    options.reproducible = 1;
+    /* Each type's 1, which for bytes serves twice. */
+    const struct {
+        weft_type type;
+        uint16_t one;
+    } kinds[] = {{WEFT_BF16, 0x3F80}, {WEFT_S8, 0x0101}, {WEFT_E4M3, 0x3838}};
+    for (const auto &kind : kinds) {
+        const size_t size = weft_type_bits(kind.type) / 8;
+        const device_array<uint16_t> ones(std::vector<uint16_t>(m * k, kind.one));
+        const device_array<uint16_t> output(m);
+        const weft_tensor a = weft_matrix(ones.data(), kind.type, m, k);
+        const weft_tensor b = weft_matrix(ones.data(), kind.type, k, 1);
+        const weft_tensor c = weft_matrix(output.data(), WEFT_BF16, m, 1);
+        weft_plan *plan = nullptr;
+        CHECK_WEFT(weft_plan_create(&a, &b, &c, &options, &plan));
+        CHECK(weft_plan_workspace_size(plan) <= (m + 1) * k * size + 2 * m + (64 << 20));
+        CHECK_WEFT(weft_plan_run(plan, &a, &b, &c, nullptr));
+        CHECK(output.download() == std::vector<uint16_t>(m, __bfloat16_as_ushort(float{k})));
+        weft_plan_free(plan);
+    }
 }
 
 TEST(split_precision_is_as_accurate_as_f32) {

@@ -9,6 +9,7 @@ extern "C" {
 
 #include <cuda_runtime.h>
 #include <vector>
+#include <weft/weft.h>
 
 #define CHECK_CUDA(call)                                                                           \
     do {                                                                                           \
@@ -17,11 +18,27 @@ extern "C" {
             FAIL("%s: %s", #call, cudaGetErrorString(error));                                      \
     } while (0)
 
+#define CHECK_WEFT(call) ((call) == WEFT_OK ? (void)0 : FAIL("%s: %s", #call, weft_last_error()))
+
 inline void need_gpu() {
     int major = 0;
     if (cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, 0) != cudaSuccess ||
         major < 8)
         skip_test("there is no NVIDIA GPU of sm_80 or later");
+}
+
+inline weft_options gpu_options() {
+    need_gpu();
+    weft_options options = {};
+    options.size = sizeof options;
+    CHECK_WEFT(weft_device_open("cuda", &options.device));
+    return options;
+}
+
+inline cudaStream_t make_stream() {
+    cudaStream_t stream = nullptr;
+    CHECK_CUDA(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    return stream;
 }
 
 inline void finish_kernels() {
