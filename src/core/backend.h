@@ -95,6 +95,14 @@ typedef struct pack_job {
     void *stream;
 } pack_job;
 
+/* For a back end that runs each group as a product of its own. Its kernels then bid for a typical
+ * group, which is what weft_explain shows. */
+typedef struct group_runner {
+    void (*find_typical)(const problem *p, problem *typical);
+    size_t (*workspace)(const problem *p); /* for any sizes, and no less for a larger problem */
+    weft_status (*run)(const problem *p, const char *wanted_kernel);
+} group_runner;
+
 /* What a back end can do beyond products of plain floats. Core never shows it anything else. */
 typedef enum feature {
     HAS_INTEGERS = 1,
@@ -146,6 +154,7 @@ struct backend {
     weft_status (*adopt)(weft_device *device, void *stream);
     /* Completes the winning offer, with planning that the losers need not do. May be NULL. */
     void (*settle)(const problem *p, offer *chosen);
+    const group_runner *groups; /* NULL if its kernels take grouped problems whole */
 };
 
 /* Built into libweft. */

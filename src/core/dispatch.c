@@ -45,7 +45,7 @@ static weft_status fail_without_offer(const problem *p, const char *wanted) {
     return fail(WEFT_UNSUPPORTED, "no permitted kernel takes this problem (%s: %s)", name, reason);
 }
 
-static bool find_best_offer(const problem *p, const char *wanted, offer *chosen) {
+bool find_best_offer(const problem *p, const char *wanted, offer *chosen) {
     const weft_device *device = p->device;
     bool found = false;
     for (int32_t i = 0; i < device->kernel_count && !(found && chosen->unbeatable); i++) {
@@ -62,8 +62,27 @@ static bool find_best_offer(const problem *p, const char *wanted, offer *chosen)
     return found;
 }
 
-weft_status choose_kernel(const problem *p, const char *wanted, offer *chosen) {
+static const group_runner *runner_of(const problem *p) {
+    return p->is_grouped ? p->device->backend->groups : NULL;
+}
+
+static weft_status choose_plain_kernel(const problem *p, const char *wanted, offer *chosen) {
     return find_best_offer(p, wanted, chosen) ? WEFT_OK : fail_without_offer(p, wanted);
+}
+
+weft_status choose_kernel(const problem *p, const char *wanted, offer *chosen) {
+    if (!runner_of(p))
+        return choose_plain_kernel(p, wanted, chosen);
+    problem typical;
+    runner_of(p)->find_typical(p, &typical);
+    RETURN_IF_FAILED(choose_plain_kernel(&typical, wanted, chosen));
+    chosen->workspace = runner_of(p)->workspace(p);
+    return WEFT_OK;
+}
+
+size_t bound_workspace(const problem *largest) {
+    return runner_of(largest) ? runner_of(largest)->workspace(largest)
+                              : largest->device->backend->workspace_bound(largest);
 }
 
 __attribute__((format(printf, 3, 4))) static void append(char *text, size_t capacity,
@@ -77,6 +96,11 @@ __attribute__((format(printf, 3, 4))) static void append(char *text, size_t capa
 
 void explain_choice(const problem *p, const char *wanted, const offer *chosen, char *text,
                     size_t capacity) {
+    problem typical;
+    if (runner_of(p)) {
+        runner_of(p)->find_typical(p, &typical);
+        p = &typical;
+    }
     char schedule[DESCRIPTION_CAPACITY];
     chosen->kernel->describe(p, chosen, schedule, sizeof schedule);
     snprintf(text, capacity, "%s: %s\n", chosen->kernel->name, schedule);
@@ -116,14 +140,13 @@ weft_status run_kernel(const problem *p, const char *wanted, const offer *chosen
                     p->workspace_size, chosen->workspace);
     if (environment_settings().verbose)
         report(p, wanted, chosen);
-    return chosen->kernel->run(p, chosen);
+    return runner_of(p) ? runner_of(p)->run(p, wanted) : chosen->kernel->run(p, chosen);
 }
 
 weft_status choose_and_run(const problem *p, const char *wanted) {
     offer chosen;
     if (p->batch.count == 0)
         return WEFT_OK;
-    if (!find_best_offer(p, wanted, &chosen))
-        return fail_without_offer(p, wanted);
+    RETURN_IF_FAILED(choose_kernel(p, wanted, &chosen));
     return run_kernel(p, wanted, &chosen);
 }

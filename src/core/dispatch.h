@@ -6,6 +6,11 @@
 
 /* `wanted` is options.kernel. The problem's output is not empty. */
 weft_status choose_kernel(const problem *p, const char *wanted, offer *chosen);
+/* Its bidding alone, for the parts that a group_runner makes. False if every kernel refuses. */
+bool find_best_offer(const problem *p, const char *wanted, offer *chosen);
+
+/* Enough for every run of a plan that was made for this problem. */
+size_t bound_workspace(const problem *largest);
 
 weft_status run_kernel(const problem *p, const char *wanted, const offer *chosen);
 

@@ -75,7 +75,7 @@ static void keep_copies(weft_plan *plan, const matmul_call *call) {
 }
 
 /* A run may bring real strides where the plan's were zero, and an alpha where the plan's was. */
-static weft_status bound_workspace(matmul_call call, size_t *bytes) {
+static weft_status size_workspace(matmul_call call, size_t *bytes) {
     const weft_tensor a = weft_array(NULL, call.a->type, call.a->rank, call.a->shape);
     const weft_tensor b = weft_array(NULL, call.b->type, call.b->rank, call.b->shape);
     call.a = &a;
@@ -83,7 +83,7 @@ static weft_status bound_workspace(matmul_call call, size_t *bytes) {
     problem largest;
     RETURN_IF_FAILED(build_problem(&call, &largest));
     largest.k = a.shape[a.rank - 1];
-    *bytes = largest.device->backend->workspace_bound(&largest);
+    *bytes = bound_workspace(&largest);
     return WEFT_OK;
 }
 
@@ -101,7 +101,7 @@ static weft_status create(const weft_tensor *a, const weft_tensor *b, const weft
     size_t workspace_size = 0;
     if (p.batch.count > 0) {
         RETURN_IF_FAILED(choose_kernel(&p, options.kernel, &chosen));
-        RETURN_IF_FAILED(bound_workspace(call, &workspace_size));
+        RETURN_IF_FAILED(size_workspace(call, &workspace_size));
     }
 
     weft_plan *plan = malloc(sizeof *plan + (options.kernel ? strlen(options.kernel) + 1 : 0));

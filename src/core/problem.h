@@ -120,6 +120,10 @@ static inline bool step_has_tensor(weft_op_kind kind) {
     return kind >= WEFT_OP_ADD_OUTPUT && kind <= WEFT_OP_MAX;
 }
 
+static inline bool is_scattered(const problem *p) {
+    return p->is_grouped && p->groups.scatters;
+}
+
 static inline int64_t output_columns(const problem *p) {
     return p->gate == NO_GATE ? p->n : p->n / 2;
 }

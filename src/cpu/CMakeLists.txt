@@ -1,7 +1,7 @@
 target_sources(weft_objects PRIVATE
   backend.c cgroup.c complex.c copy.c cost.c driver.c engine.c epilogue.c lookahead.c machine.c
   measure.c parallel.c pool.c reserve.c schedule.c scratch.c share.c tiny.c tiny_complex.c
-  triangle.c weights.c generic/isas.c)
+  triangle.c groups.c weights.c generic/isas.c)
 
 # Compiles an ISA's routines once for each accumulator type, as NAME_f32 and NAME_f64. Only these
 # objects get the ISA's flags, so one binary runs on every CPU of its architecture.

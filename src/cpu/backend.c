@@ -6,6 +6,7 @@
 #include "core/error.h"
 #include "cpu/complex.h"
 #include "cpu/driver.h"
+#include "cpu/groups.h"
 #include "cpu/machine.h"
 #include "cpu/measure.h"
 #include "cpu/schedule.h"
@@ -138,7 +139,7 @@ static weft_status synchronize(weft_device *device, void *stream) {
 
 const backend cpu_backend = {
     .interface = BACKEND_INTERFACE,
-    .features = HAS_COMPLEX_AND_TRIANGLES,
+    .features = HAS_COMPLEX_AND_TRIANGLES | HAS_GROUPS,
     .has_addresses = true,
     .open = open_cpu,
     .alloc = allocate,
@@ -154,4 +155,5 @@ const backend cpu_backend = {
     .measure_bandwidth = measure_cpu_bandwidth,
 
     .settle = settle,
+    .groups = &cpu_groups,
 };

@@ -98,7 +98,8 @@ static void finish_chunk(const chunk *part, const view halves[2], bool scaled) {
         copy_block(part->e, output, x[0], part->lines, part->length);
 }
 
-void finish_region(const engine *e, const problem *p, region where, const finished_sums *sums) {
+static void finish_in_order(const engine *e, const problem *p, region where,
+                            const finished_sums *sums) {
     if (is_complex(p->c.type)) {
         finish_complex(p, where, sums->halves[0]);
         return;
@@ -135,5 +136,20 @@ void finish_region(const engine *e, const problem *p, region where, const finish
                 halves[half] = view_from(transposed_if(turned, sums->halves[half]), line, start);
             finish_chunk(&part, halves, sums->scaled);
         }
+    }
+}
+
+void finish_region(const engine *e, const problem *p, region where, const finished_sums *sums) {
+    if (!is_scattered(p)) {
+        finish_in_order(e, p, where, sums);
+        return;
+    }
+    finished_sums of_row = *sums;
+    for (int64_t row = 0; row < where.rows; row++) {
+        for (int half = 0; half <= (p->gate != NO_GATE); half++)
+            of_row.halves[half] = view_from(sums->halves[half], row, 0);
+        const int64_t target = p->groups.c_rows[where.row + row];
+        finish_in_order(e, p, (region){where.batch, target, where.column, 1, where.columns},
+                        &of_row);
     }
 }

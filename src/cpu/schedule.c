@@ -156,7 +156,7 @@ static void place_sums(schedule *s, const problem *p) {
     const bool one_run = p->k <= s->run && s->pieces == 1;
     s->sums_in_output = has_plain_rows(geometry_of(&p->c, s->swapped), p->accumulator, s->n) &&
                         s->halves == 1 && s->pieces == 1 && (one_run || p->beta == 0) &&
-                        !p->triangle && !steps_may_read_output(p);
+                        !p->triangle && !is_scattered(p) && !steps_may_read_output(p);
     s->kernel_scales = one_run && (s->sums_in_output || p->beta == 0);
 }
 

@@ -203,7 +203,8 @@ static weft_gemm_call without_data(const problem *p) {
 bool is_tiny(const engine *e, const problem *p) {
     const weft_type type = p->accumulator;
     if (!has_tiny_sizes(p->m, p->n, p->k, p->reproducible) || p->step_count || p->b_format ||
-        p->triangle || p->a.type != type || p->b.type != type || p->c.type != type)
+        p->triangle || is_scattered(p) || p->a.type != type || p->b.type != type ||
+        p->c.type != type)
         return false;
     const weft_gemm_call g = without_data(p);
     const tiny t = orient(&g);
