@@ -2,7 +2,8 @@
 add_executable(weft_race_worker worker/main.c worker/product.c worker/library.c worker/blas.c
                                 worker/blocks.c worker/factor.c worker/ggml.c worker/libxsmm.c
                                 worker/onednn.c worker/routines.c worker/weft.c)
-target_include_directories(weft_race_worker PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(weft_race_worker PRIVATE ${PROJECT_SOURCE_DIR}/include
+                                                    ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(weft_race_worker PRIVATE ${CMAKE_DL_LIBS} m)
 
 find_package(Python3 3.10 QUIET COMPONENTS Interpreter)

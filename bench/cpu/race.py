@@ -13,7 +13,7 @@ from racing import RaceError, contestants, machine, paired, shapes
 from racing.contestants import Contestant
 from racing.paired import PEAK, Effort, Result
 from racing.report import Report, refusals
-from racing.worker import PART_TYPES, Track, Worker
+from racing.worker import Track, Worker
 
 ROOT = Path(__file__).resolve().parents[2]
 EPILOG = f"""\
@@ -23,6 +23,7 @@ The options:
   lib=PATH       this library: another build of weft, or with `blas` any BLAS
   label=TEXT     its name in the tables
   VARIABLE=TEXT  an environment variable for it alone
+  type=TYPE      its own type, whatever --type says
 and for weft:
   plan, packed, reproducible, kernel=NAME, gelu (with a bias)
   weights=ENCODING  quantised: int4, int8, mxfp4, or gguf_q4_0 and the like
@@ -30,6 +31,11 @@ and for weft:
 and for ggml:
   weights=ENCODING  one of GGUF's
   plain             without repacking
+and for onednn-matmul and torch:
+  packed
+
+f16 and bf16 give an output of their own type. s8 and u8 meet s8 weights and give s32; u7 is u8
+below 128, for peers whose integer sums saturate.
 
 examples:
   race.py --peers ~/peers --type f32 --type f64 --chart race.svg
@@ -55,7 +61,7 @@ def parse_arguments() -> argparse.Namespace:
     add("shapes", nargs="*", metavar="SHAPE", help="SUITE, NAME, SUITE/NAME, a glob, MxNxK[:nk]")
     add("--skip", action="append", default=[], metavar="SHAPE", help="leave these shapes out")
     add("--workload", type=Path, default=ROOT / "bench/workloads/shapes.txt", metavar="FILE")
-    add("--type", action="append", choices=list(PART_TYPES), help="repeatable; default: f32")
+    add("--type", action="append", choices=contestants.TYPES, help="repeatable; default: f32")
     add("-t", "--threads", type=positive, default=1, metavar="N", help="default: 1")
     add("--huge-pages", action="store_true", help="for large operands, as NumPy asks for")
     add("--rotate", type=positive, default=0, metavar="MB", help="of copies of packed weights")
@@ -75,7 +81,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--rounds", type=positive, metavar="N", help="slices for each contestant, shape and set")
 
     add = parser.add_argument_group("what to show").add_argument
-    add("--peak", action="store_true", help="the share of the FMA peak, measured in the rounds")
+    add("--peak", action="store_true", help="the share of the type's peak, measured in the rounds")
     add("--ns", action="store_true", help="nanoseconds a call instead of GFLOP/s")
     add("--details", action="store_true", help="weft's tiles and threads beside its kernel")
     add("--json", type=Path, metavar="FILE", help="save every measurement")

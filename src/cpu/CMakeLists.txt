@@ -1,29 +1,42 @@
 target_sources(weft_objects PRIVATE
   backend.c cgroup.c complex.c copy.c cost.c driver.c engine.c epilogue.c lookahead.c machine.c
   measure.c parallel.c pool.c reserve.c schedule.c scratch.c share.c tiny.c tiny_complex.c
-  triangle.c groups.c weights.c generic/isas.c)
+  triangle.c groups.c weights.c generic/isas.c generic/narrow.c narrow/blocking.c narrow/lines.c
+  narrow/list.c narrow/nest.c narrow/panels.c narrow/zero_points.c)
 
-# Compiles an ISA's routines once for each accumulator type, as NAME_f32 and NAME_f64. Only these
-# objects get the ISA's flags, so one binary runs on every CPU of its architecture.
+# Only these objects get an ISA's flags, so one binary runs on every CPU of its architecture.
+function(weft_add_object target source)
+  add_library(${target} OBJECT ${source})
+  target_link_libraries(${target} PRIVATE weft_internal)
+  target_compile_options(${target} PRIVATE ${ARGN})
+  target_sources(weft PRIVATE $<TARGET_OBJECTS:${target}>)
+  target_sources(weft_static PRIVATE $<TARGET_OBJECTS:${target}>)
+endfunction()
+
+# Compiles an ISA's routines once for each accumulator type, as NAME_f32 and NAME_f64.
 function(weft_add_isa name source)
   foreach(bits 32 64)
-    set(target weft_${name}_f${bits})
-    add_library(${target} OBJECT ${source})
-    target_link_libraries(${target} PRIVATE weft_internal)
-    target_compile_definitions(${target} PRIVATE REAL_BITS=${bits} ROUTINES_NAME=${name}_f${bits})
-    target_compile_options(${target} PRIVATE ${ARGN})
-    target_sources(weft PRIVATE $<TARGET_OBJECTS:${target}>)
-    target_sources(weft_static PRIVATE $<TARGET_OBJECTS:${target}>)
+    weft_add_object(weft_${name}_f${bits} ${source}
+                    -DREAL_BITS=${bits} -DROUTINES_NAME=${name}_f${bits} ${ARGN})
   endforeach()
+endfunction()
+
+# Compiles narrow kernels, over an f32 vocabulary.
+function(weft_add_kernels name source)
+  weft_add_object(weft_${name} ${source} -DREAL_BITS=32 ${ARGN})
 endfunction()
 
 weft_add_isa(generic generic/generic.c)
 weft_add_isa(generic_fma generic/generic.c -DGENERIC_FUSED)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
-  target_sources(weft_objects PRIVATE x86/isas.c)
-  weft_add_isa(avx2 x86/avx2.c -mavx2 -mfma)
-  weft_add_isa(avx512 x86/avx512.c -mavx512f -mavx512dq -mavx512vl -mfma)
+  set(avx2_flags -mavx2 -mfma -mf16c)
+  set(avx512_flags -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma -mf16c)
+  target_sources(weft_objects PRIVATE x86/amx.c x86/isas.c)
+  weft_add_isa(avx2 x86/avx2.c ${avx2_flags})
+  weft_add_isa(avx512 x86/avx512.c ${avx512_flags})
+  weft_add_kernels(avx2_narrow x86/narrow.c ${avx2_flags})
+  weft_add_kernels(avx512_narrow x86/narrow.c ${avx512_flags})
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64|ARM64" AND CMAKE_SIZEOF_VOID_P EQUAL 8)
   target_sources(weft_objects PRIVATE arm/isas.c)
   weft_add_isa(neon arm/neon.c)

@@ -1,4 +1,5 @@
-/* The CPU as a back end. Its kernel list is every engine with every method. */
+/* The CPU as a back end. Its kernel list is every engine with every method, and then the narrow
+ * kernels. */
 #include "core/backend.h"
 
 #include "core/arithmetic.h"
@@ -9,6 +10,8 @@
 #include "cpu/groups.h"
 #include "cpu/machine.h"
 #include "cpu/measure.h"
+#include "cpu/narrow/blocking.h"
+#include "cpu/narrow/list.h"
 #include "cpu/schedule.h"
 #include "cpu/tiny.h"
 #include "cpu/tiny_complex.h"
@@ -33,7 +36,11 @@ static cpu_kernel kernels[MAX_ENGINES * METHODS];
 static const char *bid(const kernel *self, const problem *p, offer *result) {
     const cpu_kernel *own = self->traits;
     if (own->e->routines->type != p->accumulator)
-        return p->accumulator == WEFT_F64 ? "it sums in f32" : "it sums in f64";
+        return own->e->routines->type == WEFT_F32 ? "it sums in f32" : "it sums in f64";
+    if (is_quantized(p->b_format))
+        return "it takes no quantised weights";
+    if (p->reproducible && keeper_of_order(p))
+        return "a matrix unit sets the reproducible order of these types";
     if (p->reproducible && !own->e->routines->fused)
         return "the reproducible order needs a fused multiply-add";
     if (!own->e->is_best[p->reproducible] && !p->kernel_is_named)
@@ -50,7 +57,9 @@ static const char *bid(const kernel *self, const problem *p, offer *result) {
 
 static void settle(const problem *p, offer *chosen) {
     problem form;
-    if (!((const schedule *)&chosen->schedule)->single_call)
+    if (as_narrow(chosen->kernel))
+        settle_blocking(p, chosen);
+    else if (!((const schedule *)&chosen->schedule)->single_call)
         settle_schedule(real_form(p, &form), chosen);
 }
 
@@ -98,6 +107,7 @@ static weft_status open_cpu(weft_device *device, int32_t index) {
         device->kernels[i] = &own->entry;
         device->unavailable[i] = own->e->unavailable;
     }
+    list_narrow_kernels(device);
     open_shortcut();
     describe_machine(best_engine(WEFT_F32)->isa_name, device->description,
                      sizeof device->description);
@@ -137,9 +147,14 @@ static weft_status synchronize(weft_device *device, void *stream) {
     return WEFT_OK;
 }
 
+static size_t workspace_bound(const problem *largest) {
+    const size_t wide = scratch_bound(largest), narrow = narrow_scratch_bound(largest);
+    return wide > narrow ? wide : narrow;
+}
+
 const backend cpu_backend = {
     .interface = BACKEND_INTERFACE,
-    .features = HAS_COMPLEX_AND_TRIANGLES | HAS_GROUPS,
+    .features = HAS_INTEGERS | HAS_REQUANTIZING | HAS_COMPLEX_AND_TRIANGLES | HAS_GROUPS,
     .has_addresses = true,
     .open = open_cpu,
     .alloc = allocate,
@@ -147,7 +162,7 @@ const backend cpu_backend = {
     .upload = transfer,
     .download = transfer,
     .synchronize = synchronize,
-    .workspace_bound = scratch_bound,
+    .workspace_bound = workspace_bound,
     .choose_format = choose_weight_format,
     .pack = pack_weights,
     .packed_offset = weight_offset,

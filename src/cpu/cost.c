@@ -54,6 +54,10 @@ static double kernel_cycles(const schedule *s, const problem *p, int64_t rows, i
 static double copy_cycles(const schedule *s, view v, int64_t rows, int64_t columns) {
     const int64_t lanes = s->e->geometry.lanes;
     const double elements = (double)rows * (double)columns;
+    if (v.type != s->e->routines->type && s->e->routines->convert && v.type != WEFT_F64) {
+        const view widened = {NULL, WEFT_F32, v.row_stride, v.row_stride ? v.column_stride : 1};
+        return elements / (double)lanes * COPY_CYCLES / 2 + copy_cycles(s, widened, rows, columns);
+    }
     if (v.type != s->e->routines->type)
         return elements * (v.column_stride == 1 ? CONVERT_CYCLES : GATHER_CYCLES);
     if (v.column_stride == 1)

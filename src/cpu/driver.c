@@ -65,27 +65,14 @@ static view input_view(const block *b, bool left, int half) {
     return transposed_if(b->s->swapped, view_from(whole, 0, half * (p->n / 2)));
 }
 
-static void stage_packed_weights(const block *b, char *matrix, int half, int64_t k, int64_t depth) {
-    const weft_format *format = b->p->b_format;
-    const int64_t panel = b->s->e->panel;
-    const view panels = {b->right_buffer, b->p->accumulator, panel, 1};
-    for (int64_t done = 0, count; done < b->columns; done += count) {
-        const int64_t column = b->column + done;
-        count = min_i64(min_i64(panel - done % panel, b->columns - done),
-                        weight_panel(format) - column % weight_panel(format));
-        copy_block(b->s->e, view_from(panels, done / panel * depth, done % panel),
-                   weights_from(format, matrix, half, k, column), depth, count);
-    }
-}
-
 /* Points the product at `depth` rows of the right operand, copying them if the schedule says so. */
 static void prepare_right(const block *b, view right, int half, int64_t k, int64_t depth,
                           block_product *product) {
     const schedule *s = b->s;
     const weft_format *format = format_read(b->p);
     const int64_t panel = s->e->panel;
-    view source = format ? weights_from(format, right.data, half, k, b->column)
-                         : view_from(right, k, b->column);
+    view source = format && !s->stage_right ? weights_from(format, right.data, half, k, b->column)
+                                            : view_from(right, k, b->column);
     product->b_panel_stride = format ? weight_panel_stride(format) : panel;
     if (s->stage_right && s->method == DOT) {
         const view rows = {b->right_buffer, b->p->accumulator, 1, padded_stride(s, depth)};
@@ -98,7 +85,9 @@ static void prepare_right(const block *b, view right, int half, int64_t k, int64
         const view panels = {b->right_buffer, b->p->accumulator, panel, 1};
         product->b_panel_stride = depth * panel;
         if (format)
-            stage_packed_weights(b, right.data, half, k, depth);
+            copy_weights(
+                s->e, b->right_buffer,
+                &(weight_block){format, right.data, half, k, b->column, depth, b->columns});
         else if (is_complex(source.type))
             expand_complex(b->p, panels, k, b->column, depth, b->columns);
         else
@@ -188,10 +177,8 @@ static lookahead plan_next_block(const block *b, view right, int half, int64_t k
         return plan_lookahead(view_from(right, k / 2, column / 2), depth / 2, columns / 2, tiles);
     if (!format)
         return plan_lookahead(view_from(right, k, column), depth, columns, tiles);
-    view panels = weights_from(format, right.data, half, k, column);
-    panels.row_stride = weight_panel_stride(format);
-    return plan_lookahead(panels, divide_up(columns, weight_panel(format)),
-                          depth * weight_panel(format), tiles);
+    return plan_weight_lookahead(
+        &(weight_block){format, right.data, half, k, column, depth, columns}, tiles);
 }
 
 /* The strip after the one that ends at `row`, which may be the first of the next block of k. */

@@ -7,6 +7,8 @@
 
 static engine engines[MAX_ENGINES];
 static int32_t engine_count;
+/* Why each of vector_isas cannot run. Asking the CPU is slow in a virtual machine. */
+static const char *obstacles[MAX_VECTOR_ISAS];
 
 /* WEFT_MAX_ISA rules out the ISAs listed before the one that it names. A name from another
  * architecture, or a later release, rules out none. */
@@ -32,6 +34,8 @@ static const engine *first_usable(weft_type type, bool must_fuse) {
 static void add_isa(const isa *added, const char *unavailable) {
     for (int32_t type = 0; type < ACCUMULATOR_TYPES && engine_count < MAX_ENGINES; type++) {
         const isa_routines *routines = added->routines[type];
+        if (!routines)
+            continue;
         engine *e = &engines[engine_count];
         *e = (engine){.isa_name = added->name, .routines = routines, .unavailable = unavailable};
         if (!unavailable) {
@@ -47,9 +51,11 @@ static void add_isa(const isa *added, const char *unavailable) {
 
 int32_t find_engines(const engine **list) {
     engine_count = 0; /* a child that was forked halfway through starts again */
-    for (const isa *each = vector_isas; each->name; each++) {
+    for (int32_t i = 0; vector_isas[i].name; i++) {
+        const isa *each = &vector_isas[i];
         const char *missing = each->missing ? each->missing() : NULL;
-        add_isa(each, !missing && is_above_limit(each) ? "WEFT_MAX_ISA rules it out" : missing);
+        obstacles[i] = !missing && is_above_limit(each) ? "WEFT_MAX_ISA rules it out" : missing;
+        add_isa(each, obstacles[i]);
     }
     for (const isa *each = generic_isas; each->name; each++)
         add_isa(each, NULL);
@@ -59,4 +65,15 @@ int32_t find_engines(const engine **list) {
 
 const engine *best_engine(weft_type accumulator) {
     return first_usable(accumulator, false);
+}
+
+const engine *best_fused_engine(weft_type accumulator) {
+    return first_usable(accumulator, true);
+}
+
+const char *isa_unavailable(const char *name) {
+    for (int32_t i = 0; vector_isas[i].name; i++)
+        if (strcmp(vector_isas[i].name, name) == 0)
+            return obstacles[i];
+    return NULL;
 }

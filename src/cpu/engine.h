@@ -21,5 +21,9 @@ enum { MAX_ENGINES = 16 };
 int32_t find_engines(const engine **list);
 
 const engine *best_engine(weft_type accumulator);
+const engine *best_fused_engine(weft_type accumulator);
+
+/* Why the ISA of this name cannot run here, or NULL. */
+const char *isa_unavailable(const char *name);
 
 #endif

@@ -27,7 +27,7 @@ static view operand_view(const chunk *part, const operand *x, int64_t column_shi
 }
 
 static view with_plain_rows(const chunk *part, view v, chunk_buffer *buffer) {
-    const weft_type type = part->p->accumulator;
+    const weft_type type = part->e->routines->type;
     if (has_plain_rows(v, type, part->length))
         return v;
     const bool one_line = v.row_stride == 0;
@@ -107,7 +107,8 @@ static void finish_in_order(const engine *e, const problem *p, region where,
     const view output =
         view_from(matrix_view(&p->c, &p->batch, where.batch), where.row, where.column);
     const bool in_place = output.data == sums->halves[0].data;
-    if (p->step_count == 0 && (sums->scaled || (p->alpha == 1 && p->beta == 0))) {
+    const bool goes_by_f32 = p->accumulator == WEFT_S32 && type_size(output.type) < 4;
+    if (p->step_count == 0 && !goes_by_f32 && (sums->scaled || (p->alpha == 1 && p->beta == 0))) {
         if (!in_place)
             copy_block(e, output, sums->halves[0], where.rows, where.columns);
         return;

@@ -17,6 +17,7 @@ typedef struct finished_sums {
     bool scaled; /* the kernel has applied alpha and beta */
 } finished_sums;
 
+/* Integer sums need an f32 engine. */
 void finish_region(const engine *e, const problem *p, region where, const finished_sums *sums);
 
 #endif

@@ -105,6 +105,12 @@ typedef struct isa_routines {
     void (*copy_to_panels)(const block_copy *block);
     void (*apply)(const block_pass *pass);
 
+    /* These two are NULL for f64 and in portable C. The first is a copy between the routines' type
+     * and another, with strides in each side's elements; it returns false if it has no fast way. */
+    bool (*convert)(weft_type to, weft_type from, const block_copy *block);
+    /* Each source row holds a pair of bf16 for every column, and fills two rows. */
+    void (*split_pairs)(const block_copy *block);
+
     /* For measuring limits. Multiplies in registers and returns the operations done. */
     double (*spin)(int64_t rounds);
 } isa_routines;
@@ -115,8 +121,10 @@ typedef struct isa {
     const char *name;
     /* Why this CPU cannot run it, or NULL. The function itself is NULL if every CPU can. */
     const char *(*missing)(void);
-    const isa_routines *routines[ACCUMULATOR_TYPES];
+    const isa_routines *routines[ACCUMULATOR_TYPES]; /* NULL if it adds only narrow kernels */
 } isa;
+
+enum { MAX_VECTOR_ISAS = 8 };
 
 /* The vector ISAs of the architecture being built, best first and ending with a NULL name. */
 extern const isa vector_isas[];

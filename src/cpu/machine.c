@@ -68,19 +68,20 @@ static int64_t default_threads(void) {
     return max_i64(quota ? min_i64(allowed, quota) : allowed, 1);
 }
 
-/* AMD's cores keep 24 or more misses of L1 in flight; most others keep 8 to 16. */
-static int32_t prefetch_burst(void) {
+static bool is_amd(void) {
 #ifdef __x86_64__
     unsigned vendor = 0;
     __get_cpuid_max(0, &vendor);
-    if (vendor == signature_AMD_ebx)
-        return 32;
+    return vendor == signature_AMD_ebx;
+#else
+    return false;
 #endif
-    return 12;
 }
 
 void probe_machine(void) {
-    this_machine.prefetch_burst = prefetch_burst();
+    this_machine.is_amd = is_amd();
+    /* AMD's cores keep 24 or more misses of L1 in flight; most others keep 8 to 16. */
+    this_machine.prefetch_burst = this_machine.is_amd ? 32 : 12;
     probe_caches();
     this_machine.threads = (int32_t)min_i64(default_threads(), MAX_THREADS);
 }

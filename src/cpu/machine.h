@@ -2,6 +2,7 @@
 #ifndef WEFT_CPU_MACHINE_H
 #define WEFT_CPU_MACHINE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -12,6 +13,7 @@ typedef struct machine {
     int64_t l3;             /* of the last cache, whole; 0 if there is no third */
     int32_t threads;        /* the default count */
     int32_t prefetch_burst; /* lines that can be prefetched at once without stalling the core */
+    bool is_amd;
 } machine;
 
 /* Filled by probe_machine, which runs once, when the CPU device opens. */

@@ -4,8 +4,10 @@
 #include "core/error.h"
 #include "cpu/clock.h"
 #include "cpu/engine.h"
+#include "cpu/narrow/list.h"
 #include "cpu/parallel.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 /* A limit is the best that the machine does, so noise is met by taking the fastest trial. */
@@ -30,19 +32,38 @@ static double fastest_trial(const weft_options *options, int64_t tasks, task_fun
     return fastest;
 }
 
-static void spin(void *routines, int64_t task, int32_t seat) {
+typedef struct spinner {
+    double (*spin)(int64_t rounds);
+} spinner;
+
+static void spin(void *unit, int64_t task, int32_t seat) {
     (void)task, (void)seat;
-    ((const isa_routines *)routines)->spin(SPIN_ROUNDS);
+    ((const spinner *)unit)->spin(SPIN_ROUNDS);
 }
 
-weft_status measure_cpu_peak(weft_device *device, weft_type type, const weft_options *options,
-                             double *flops) {
-    (void)device;
-    const isa_routines *routines = best_engine(type == WEFT_F64 ? WEFT_F64 : WEFT_F32)->routines;
+static double rate_of(spinner unit, const weft_options *options) {
     const int64_t tasks = (int64_t)SPIN_TASKS_PER_THREAD *
                           thread_limit(&(cpu_threading){.threads = options->threads});
-    *flops = routines->spin(1) * SPIN_ROUNDS * (double)tasks /
-             fastest_trial(options, tasks, spin, (void *)routines);
+    const double operations = unit.spin(SPIN_ROUNDS);
+    return operations > 0 ? operations * (double)tasks / fastest_trial(options, tasks, spin, &unit)
+                          : 0;
+}
+
+/* That of the best unit for the type that may be used. Floats can also be widened, which on some
+ * cores is faster than their own instruction. */
+weft_status measure_cpu_peak(weft_device *device, weft_type type, const weft_options *options,
+                             double *flops) {
+    const weft_type spun = is_integer(type) ? WEFT_S8 : type;
+    *flops = 0;
+    for (int32_t i = 0; i < device->kernel_count && *flops == 0; i++) {
+        const narrow_kernel *unit = as_narrow(device->kernels[i]);
+        if (unit && unit->spin && unit->spin_type == spun && !device->unavailable[i])
+            *flops = rate_of((spinner){unit->spin}, options);
+    }
+    if (!is_integer(type)) {
+        const engine *e = best_engine(type == WEFT_F64 ? WEFT_F64 : WEFT_F32);
+        *flops = fmax(*flops, rate_of((spinner){e->routines->spin}, options));
+    }
     return WEFT_OK;
 }
 

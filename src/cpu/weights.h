@@ -1,17 +1,32 @@
-/* Packed weights on the CPU. They keep their type and lie in the outer kernel's panels, each one
- * running through all of K, so that any M streams them in order. A gate's halves follow each other,
- * and each begins a panel. */
+/* Packed weights on the CPU. They keep their type. f32 and f64 lie in the outer kernel's panels,
+ * each one running through all of K, so that any M streams them in order. A gate's halves follow
+ * each other, and each begins a panel. Narrower types lie as narrow/panels.h says. */
 #ifndef WEFT_CPU_WEIGHTS_H
 #define WEFT_CPU_WEIGHTS_H
 
 #include "core/backend.h"
 #include "core/view.h"
+#include "cpu/engine.h"
 
 enum { LAYOUT_PANEL, LAYOUT_HALF_ELEMENTS };
 
 void choose_weight_format(weft_format *format);
 weft_status pack_weights(const pack_job *job);
 int64_t weight_offset(const weft_format *format, int64_t k, int64_t column);
+
+/* A block of one half of a packed matrix of floats. */
+typedef struct weight_block {
+    const weft_format *format;
+    char *matrix;
+    int half;
+    int64_t k, column, depth, columns;
+} weight_block;
+
+/* Into the engine's own panels, each `depth` rows long. */
+void copy_weights(const engine *e, char *to, const weight_block *from);
+lookahead plan_weight_lookahead(const weight_block *block, int64_t tiles);
+
+/* The rest is for f32 and f64 alone. */
 
 static inline int64_t weight_panel(const weft_format *format) {
     return format->layout[LAYOUT_PANEL];

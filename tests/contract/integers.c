@@ -1,4 +1,4 @@
-/* Which mixes of integer types make sense, and what a device without integer kernels answers. */
+/* Which mixes of integer types make sense. */
 #include "fixtures.h"
 
 static const int64_t inputs[4];
@@ -32,13 +32,17 @@ TEST(other_integer_mixes_are_invalid) {
     CHECK_ERROR(multiply(WEFT_U8, WEFT_S8, WEFT_F32, &add), WEFT_INVALID, "ops[0] is f64");
 }
 
-TEST(the_cpu_refuses_integers) {
-    CHECK_ERROR(multiply(WEFT_U8, WEFT_S8, WEFT_S32, NULL), WEFT_UNSUPPORTED, "no kernels for u8");
-    CHECK_ERROR(multiply(WEFT_S8, WEFT_S8, WEFT_F16, NULL), WEFT_UNSUPPORTED, "no kernels for s8");
-    weft_tensor b = weft_matrix(inputs, WEFT_S8, 2, 2), packed;
-    CHECK_ERROR(weft_pack(&b, NULL, &packed), WEFT_UNSUPPORTED, "no kernels for s8");
-    b.type = WEFT_U8;
+TEST(integer_weights_are_signed) {
+    weft_tensor b = weft_matrix(inputs, WEFT_U8, 2, 2), packed;
     CHECK_ERROR(weft_pack(&b, NULL, &packed), WEFT_INVALID, "b is u8");
-    double flops;
-    CHECK_ERROR(weft_measure_peak(WEFT_S8, NULL, &flops), WEFT_UNSUPPORTED, "no kernels for s8");
+}
+
+TEST(narrow_types_have_a_peak) {
+    const weft_type types[] = {WEFT_F16, WEFT_BF16, WEFT_S8, WEFT_U8};
+    const weft_options options = {.size = sizeof options, .threads = 1};
+    for (size_t i = 0; i < sizeof types / sizeof *types; i++) {
+        double flops = 0;
+        CHECK_OK(weft_measure_peak(types[i], &options, &flops));
+        CHECK(flops > 0 && flops < 1e15);
+    }
 }

@@ -19,11 +19,15 @@ KINDS = {
     "libxsmm": ("libxsmm", "libxsmm.so"),
     "ggml": ("ggml", "libggml-cpu.so"),
     "blas": ("blas", "libblas.so"),
+    "torch": ("torch", ""),  # whichever this Python imports
 }
+TYPES = ["f32", "f64", "c64", "c128", "f16", "bf16", "s8", "u8", "u7"]
 DEFAULT_PEERS = ["openblas", "mkl", "blis", "onednn", "onednn-matmul"]
 # The options that a name takes, as patterns.
 OPTIONS = {
     "weft": "plan|packed|reproducible|gelu|kernel=.+|weights=.+|precision=int8",
+    "onednn-matmul": "packed",
+    "torch": "packed",
     "ggml": "plain|weights=.+",
 }
 
@@ -77,12 +81,15 @@ def parse(text: str, build: Path, peers: Path | None) -> Contestant:
             library = Path(value).expanduser().absolute()
         elif name.isupper():
             variables.append((name, value))
+        elif name == "type" and value in TYPES:
+            options.append(setting)
         elif kind in OPTIONS and re.fullmatch(OPTIONS[kind], setting):
             options.append(setting)
         else:
             raise RaceError(f"{kind} has no option '{setting}'")
         shown.append(Path(value).name if name == "lib" else setting)
-    library = library or find_library(file, build if kind.startswith("weft") else peers)
+    prefix = build if kind.startswith("weft") else peers
+    library = library or (find_library(file, prefix) if file else Path(kind))
     return Contestant(
         label or ",".join(shown), interface, library.absolute(), tuple(options), tuple(variables)
     )

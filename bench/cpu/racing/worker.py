@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from . import RaceError
 from .contestants import Contestant
 from .shapes import Shape
 
-PART_TYPES = {"f32": "f32", "f64": "f64", "c64": "f32", "c128": "f64"}
+TORCH_WORKER = Path(__file__).resolve().parents[1] / "worker/pytorch.py"
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,11 @@ class Worker:
         self.doing = "starting"
         options = [*contestant.options, *(["huge-pages"] if track.huge_pages else [])]
         options.append(f"rotate={track.rotated_megabytes}")
+        command = [str(track.program), contestant.interface, str(contestant.library)]
+        if contestant.interface == "torch":
+            command = [sys.executable, str(TORCH_WORKER)]
         self.process = subprocess.Popen(
-            [str(track.program), contestant.interface, str(contestant.library), *options],
+            [*command, *options],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
@@ -52,7 +56,7 @@ class Worker:
         return float(self._ask(f"time {slice_seconds}")[1])
 
     def peak(self, number_type: str) -> float:
-        return float(self._ask(f"peak {PART_TYPES[number_type]}")[1])
+        return float(self._ask(f"peak {number_type}")[1])
 
     def _ask(self, request: str) -> tuple[bool, str]:
         assert self.process.stdin

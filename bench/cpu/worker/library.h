@@ -19,8 +19,9 @@ typedef struct interface {
     bool (*prepare)(product *p, char note[NOTE_CAPACITY]);
     /* The loop is in here so that the smallest products pay for no call but the library's. */
     void (*multiply)(const product *p, int64_t times);
-    void (*release)(void);            /* undoes a successful prepare; may be NULL */
-    double (*measure_peak)(bool f64); /* operations a second; may be NULL */
+    void (*release)(void);                        /* undoes a successful prepare; may be NULL */
+    double (*measure_peak)(const product *typed); /* operations a second; may be NULL */
+    bool takes_narrow_inputs;
 } interface;
 
 extern const interface blas_interface, ggml_interface, libxsmm_interface, onednn_gemm_interface,

@@ -4,7 +4,7 @@
  *
  *     load TYPE M N K kn|nk ROUTINE    ok KERNEL, or skip REASON
  *     time SECONDS                     ok SECONDS_PER_CALL
- *     peak f32|f64                     ok OPERATIONS_PER_SECOND
+ *     peak TYPE                        ok OPERATIONS_PER_SECOND
  *
  * After anything goes wrong, a wrong result included, it says "fail REASON" and exits. */
 #include "factor.h"
@@ -92,13 +92,40 @@ static routine next_routine(void) {
     fail("there is no routine named %s", word);
 }
 
+static input_type find_inputs(const char *name) {
+    for (input_type each = F16; name && each < INPUT_TYPES; each++)
+        if (strcmp(name, input_type_name(each)) == 0)
+            return each;
+    return WIDE;
+}
+
+static void read_type(product *p) {
+    const char *type = next_word(), *own = library_option("type");
+    type = own ? own : type;
+    p->f64 = strcmp(type, "f64") == 0 || strcmp(type, "c128") == 0;
+    p->is_complex = type[0] == 'c';
+    p->inputs = find_inputs(type);
+}
+
+static double measure_peak(void) {
+    product typed;
+    read_type(&typed);
+    return library->measure_peak(&typed);
+}
+
+static const char *why_not_raced(const product *p) {
+    if (!is_real_gemm(p) && library != &blas_interface)
+        return "it is raced on real gemm only";
+    if (p->inputs && (!library->takes_narrow_inputs || library_option("weights")))
+        return "it is not raced on narrow inputs";
+    return has_integers(p) && p->bias_gelu ? "an s32 output takes no ops" : NULL;
+}
+
 static void load(void) {
     if (prepared && library->release)
         library->release();
     product_free(&current);
-    const char *type = next_word();
-    current.f64 = strcmp(type, "f64") == 0 || strcmp(type, "c128") == 0;
-    current.is_complex = type[0] == 'c';
+    read_type(&current);
     current.m = next_size();
     current.n = next_size();
     current.k = next_size();
@@ -108,10 +135,10 @@ static void load(void) {
         fail("the operands do not fit in memory");
 
     char note[NOTE_CAPACITY] = "";
-    const bool can_call = is_real_gemm(&current) || library == &blas_interface;
-    if (!can_call)
-        snprintf(note, sizeof note, "it is raced on real gemm only");
-    prepared = can_call && library->prepare(&current, note);
+    const char *refusal = why_not_raced(&current);
+    if (refusal)
+        snprintf(note, sizeof note, "%s", refusal);
+    prepared = !refusal && library->prepare(&current, note);
     if (prepared) {
         /* The first call starts threads, generates code and touches buffers: it never counts. */
         const double start = now();
@@ -191,7 +218,7 @@ int main(int argc, char **argv) {
         else if (strcmp(request, "time") == 0)
             time_slice(strtod(next_word(), NULL));
         else if (strcmp(request, "peak") == 0 && library->measure_peak)
-            reply_number(library->measure_peak(next_word_is("f64")));
+            reply_number(measure_peak());
         else
             fail("there is no request named %s", request);
     }

@@ -1,5 +1,7 @@
 #include "product.h"
 
+#include "core/half.h"
+
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
@@ -24,11 +26,22 @@ static int parts(const product *p) {
 }
 
 static double get(const product *p, const void *array, int64_t index) {
+    if (has_integers(p))
+        return array == p->c                      ? (double)((const int32_t *)array)[index]
+               : array == p->a && p->inputs != S8 ? ((const uint8_t *)array)[index]
+                                                  : ((const int8_t *)array)[index];
+    if (p->inputs && array != p->bias)
+        return (p->inputs == F16 ? widen_f16 : widen_bf16)(((const uint16_t *)array)[index]);
     return p->f64 ? ((const double *)array)[index] : ((const float *)array)[index];
 }
 
+/* An integer output has no NaN, so a value that no sum comes near stands for it. */
 static void set(const product *p, void *array, int64_t index, double value) {
-    if (p->f64)
+    if (has_integers(p) && array == p->c)
+        ((int32_t *)array)[index] = isnan(value) ? INT32_MIN : (int32_t)value;
+    else if (p->inputs && array != p->bias)
+        ((uint16_t *)array)[index] = (p->inputs == F16 ? narrow_to_f16 : narrow_to_bf16)(value);
+    else if (p->f64)
         ((double *)array)[index] = value;
     else
         ((float *)array)[index] = (float)value;
@@ -50,6 +63,11 @@ static void fill_uniform(const product *p, void *array, int64_t count, double li
     const double scale = limit * 0x1p-63;
     for (int64_t i = 0; i < count * parts(p); i++)
         set(p, array, i, (double)(int64_t)next_random(&seed) * scale);
+}
+
+static void fill_bytes(uint8_t *array, int64_t count, int bits, uint64_t seed) {
+    for (int64_t i = 0; i < count; i++)
+        array[i] = (uint8_t)(next_random(&seed) >> (64 - bits));
 }
 
 static int64_t b_index(const product *p, int64_t k, int64_t column) {
@@ -84,9 +102,10 @@ static sample reference(const product *p, int64_t row, int64_t column, int part)
     /* On syrk's diagonal the terms are squares, and their errors add up like a random walk. */
     const double epsilons =
         tolerated_epsilons + (p->routine == SYRK && row == column ? sqrt((double)p->k) : 0);
-    const double epsilon = p->f64 ? DBL_EPSILON : FLT_EPSILON;
+    const double epsilon = has_integers(p) ? 0 : p->f64 ? DBL_EPSILON : FLT_EPSILON;
+    const double narrowing = p->inputs == F16 ? 0x1p-11 : p->inputs == BF16 ? 0x1p-8 : 0;
     return (sample){(row * p->n + column) * parts(p) + part, (double)sum,
-                    epsilons * epsilon * (double)magnitude};
+                    epsilons * epsilon * (double)magnitude + narrowing * fabs((double)sum)};
 }
 
 /* Edge tiles are where kernels go wrong, so the last row and column get a fixed share. */
@@ -108,10 +127,15 @@ bool product_create(product *p) {
     p->bias = allocate(p, p->n);
     if (!p->a || !p->b || !p->c || !p->bias)
         return false;
-    /* The sums get unit variance, as a trained layer's have, so an activation sees usual values. */
-    fill_uniform(p, p->a, p->m * p->k, 3 / sqrt((double)p->k), 1);
-    fill_uniform(p, p->b, p->k * p->n, 1, 2);
-    fill_uniform(p, p->bias, p->n, 1, 3);
+    if (has_integers(p)) {
+        fill_bytes(p->a, p->m * p->k, p->inputs == U7 ? 7 : 8, 1);
+        fill_bytes(p->b, p->k * p->n, 8, 2);
+    } else {
+        /* Sums get unit variance, as a trained layer's have, so an activation sees usual values. */
+        fill_uniform(p, p->a, p->m * p->k, 3 / sqrt((double)p->k), 1);
+        fill_uniform(p, p->b, p->k * p->n, 1, 2);
+        fill_uniform(p, p->bias, p->n, 1, 3);
+    }
     for (int64_t i = 0; i < p->m * p->n * parts(p); i++)
         set(p, p->c, i, NAN);
     choose_samples(p);
@@ -161,8 +185,10 @@ const char *product_check_samples(const product *p) {
 const char *product_check_all_written(const product *p) {
     for (int64_t i = 0; i < p->m * p->n; i++) {
         const bool is_wanted = p->routine != SYRK || i % p->n >= i / p->n;
+        const double first = get(p, p->c, i * parts(p));
         if (is_wanted &&
-            !isfinite(get(p, p->c, i * parts(p)) + get(p, p->c, (i + 1) * parts(p) - 1))) {
+            (has_integers(p) ? first == INT32_MIN
+                             : !isfinite(first + get(p, p->c, (i + 1) * parts(p) - 1)))) {
             snprintf(complaint, sizeof complaint,
                      "c[%" PRId64 ", %" PRId64 "] is unwritten or not finite", i / p->n, i % p->n);
             return complaint;

@@ -11,6 +11,10 @@ enum { SAMPLE_COUNT = 64, MOST_COPIES = 1024 };
  * QR leave the factors of a square b in c. */
 typedef enum routine { GEMM, GEMV, SYRK, DOT, LU, QR, ROUTINES } routine;
 
+/* Inputs narrower than f32. The 16-bit ones give an output of their own type, and integers one of
+ * s32, with an s8 b. U7 is a u8 a below 128, which keeps x86's saturating byte products exact. */
+typedef enum input_type { WIDE, F16, BF16, S8, U8, U7, INPUT_TYPES } input_type;
+
 typedef struct sample {
     int64_t index; /* into c, where each part of a complex number counts */
     double value, tolerance;
@@ -21,6 +25,7 @@ typedef struct product {
     int64_t m, n, k;
     routine routine;
     bool f64, is_complex;
+    input_type inputs;
     bool b_transposed; /* b is stored as N rows of K */
     bool bias_gelu;
     bool huge_pages;
@@ -53,6 +58,15 @@ static inline uint64_t next_random(uint64_t *state) {
 static inline const char *routine_name(routine which) {
     static const char *const names[ROUTINES] = {"gemm", "gemv", "syrk", "dot", "lu", "qr"};
     return names[which];
+}
+
+static inline const char *input_type_name(input_type which) {
+    static const char *const names[INPUT_TYPES] = {"", "f16", "bf16", "s8", "u8", "u7"};
+    return names[which];
+}
+
+static inline bool has_integers(const product *p) {
+    return p->inputs >= S8;
 }
 
 static inline bool is_real_gemm(const product *p) {

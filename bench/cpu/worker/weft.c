@@ -62,13 +62,19 @@ static void open_weft(char version[NOTE_CAPACITY]) {
     snprintf(version, NOTE_CAPACITY, "weft %s", weft.version());
 }
 
+static weft_type type_of_a(const product *p) {
+    static const weft_type types[INPUT_TYPES] = {WEFT_F32, WEFT_F16, WEFT_BF16,
+                                                 WEFT_S8,  WEFT_U8,  WEFT_U8};
+    return p->f64 ? WEFT_F64 : types[p->inputs];
+}
+
 static void describe_call(const product *p) {
-    const weft_type type = p->f64 ? WEFT_F64 : WEFT_F32;
+    const weft_type type = type_of_a(p), b_type = has_integers(p) ? WEFT_S8 : type;
     a = weft_matrix(p->a, type, p->m, p->k);
-    b = p->b_transposed ? weft_transposed(weft_matrix(p->b, type, p->n, p->k))
-                        : weft_matrix(p->b, type, p->k, p->n);
-    c = weft_matrix(p->c, type, p->m, p->n);
-    bias = weft_vector(p->bias, type, p->n);
+    b = p->b_transposed ? weft_transposed(weft_matrix(p->b, b_type, p->n, p->k))
+                        : weft_matrix(p->b, b_type, p->k, p->n);
+    c = weft_matrix(p->c, has_integers(p) ? WEFT_S32 : type, p->m, p->n);
+    bias = weft_vector(p->bias, p->f64 ? WEFT_F64 : WEFT_F32, p->n);
     bias_gelu[0] = weft_add(&bias);
     bias_gelu[1] = weft_gelu();
     options = (weft_options){.size = sizeof options,
@@ -170,10 +176,10 @@ static void multiply(const product *p, int64_t times) {
     }
 }
 
-static double measure_peak(bool f64) {
+static double measure_peak(const product *typed) {
     const weft_options defaults = {.size = sizeof defaults};
     double flops = 0;
-    check(weft.measure_peak(f64 ? WEFT_F64 : WEFT_F32, &defaults, &flops));
+    check(weft.measure_peak(type_of_a(typed), &defaults, &flops));
     return flops;
 }
 
@@ -182,4 +188,5 @@ const interface weft_interface = {.name = "weft",
                                   .prepare = prepare,
                                   .multiply = multiply,
                                   .release = release,
-                                  .measure_peak = measure_peak};
+                                  .measure_peak = measure_peak,
+                                  .takes_narrow_inputs = true};

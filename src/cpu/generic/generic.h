@@ -102,6 +102,11 @@ INLINE vec vec_at_most(vec x, vec bound) {
 INLINE vec vec_with_sign(vec x, vec sign) {
     return vec_select((vec_mask)vec_splat((real)-0.0), sign, x);
 }
+INLINE vec vec_truncate(vec x) {
+    typedef int32_t integers __attribute__((vector_size(LANES * sizeof(int32_t))));
+    const vec number = vec_select(vec_is_nan(x), vec_splat(0), x);
+    return __builtin_convertvector(__builtin_convertvector(number, integers), vec);
+}
 INLINE vec vec_exponent_from_low_bits(vec x) {
     return (vec)((vec_bits)x << (int)MANTISSA_BITS);
 }

@@ -1,5 +1,6 @@
 /* Portable C: with separate multiplies and adds for speed, and through fma() for `reproducible`. */
 #include "cpu/isa.h"
+#include "cpu/narrow/kernel.h"
 
 extern const isa_routines generic_f32, generic_f64, generic_fma_f32, generic_fma_f64;
 
@@ -8,3 +9,7 @@ const isa generic_isas[] = {
     {"generic_fma", NULL, {&generic_fma_f32, &generic_fma_f64}},
     {0},
 };
+
+extern const narrow_kernel generic_int8;
+
+const narrow_kernel *const generic_narrow_kernels[] = {&generic_int8, NULL};

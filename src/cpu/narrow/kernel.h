@@ -46,7 +46,11 @@ typedef struct input_block {
     int64_t first, count, k, depth;
 } input_block;
 
-/* Runs of memory, each with some columns of a block of b. */
+static inline view unpacked_block(const input_block *block) {
+    return view_from(block->b, block->k, block->half * (block->p->n / 2) + block->first);
+}
+
+/* Equal runs of memory: those of a block of b each hold some of its columns. */
 typedef struct panel_set {
     const char *data;
     int64_t count, bytes, stride; /* the stride is in bytes too */
@@ -63,10 +67,9 @@ typedef struct strip_product {
     int64_t sums_stride; /* in elements; rows begin on cache lines */
     bool adds;           /* to the sums of earlier blocks */
 
-    /* Worth prefetching meanwhile, if not NULL: the a_bytes of the next strip, and this strip's
-     * share of the next block of packed weights. */
-    const char *next_a;
-    panel_set next_b;
+    /* Worth prefetching meanwhile (trickle.h), and maybe empty: the next strip of a, and this
+     * strip's share of the next block of b. */
+    panel_set next_a, next_b;
 } strip_product;
 
 typedef struct narrow_kernel {
@@ -76,6 +79,8 @@ typedef struct narrow_kernel {
      * quantised exactly if the flag below is set. k may be 0, and then nothing else is called. */
     const char *(*choose_shape)(const problem *p, const engine *e, narrow_shape *shape);
     bool takes_quantized;
+    /* Under `reproducible` it sums in an order of its own, and so must take every M or none. */
+    bool has_own_order;
 
     void (*stage_a)(const input_block *strip, char *to);
     panel_set (*locate_b)(const input_block *block);          /* only asked of packed weights */
@@ -85,7 +90,7 @@ typedef struct narrow_kernel {
     /* The rest may be NULL. These two enclose each task, for units with a state. */
     void (*enter)(const narrow_shape *shape);
     void (*leave)(void);
-    /* As in isa_routines, for inputs of `spin_type`. */
+    /* As in isa_routines, for inputs of `spin_type`. It returns 0 if the unit is denied. */
     double (*spin)(int64_t rounds);
     weft_type spin_type;
 } narrow_kernel;

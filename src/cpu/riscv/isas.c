@@ -1,5 +1,6 @@
 /* RISC-V's vector ISA, and how to tell that both the CPU and the operating system have it. */
 #include "cpu/isa.h"
+#include "cpu/narrow/kernel.h"
 
 #include <sys/auxv.h>
 
@@ -24,3 +25,4 @@ const isa vector_isas[] = {
     {"rvv", rvv_missing, {&rvv_f32, &rvv_f64}},
     {0},
 };
+const narrow_kernel *const vector_narrow_kernels[] = {NULL};

@@ -87,6 +87,9 @@ INLINE vec vec_at_most(vec x, vec bound) {
 INLINE vec vec_with_sign(vec x, vec sign) {
     return __riscv_vfsgnj(x, sign, LANES);
 }
+INLINE vec vec_truncate(vec x) {
+    return __riscv_vfcvt_f(__riscv_vfcvt_rtz_x(x, LANES), LANES);
+}
 INLINE vec vec_exponent_from_low_bits(vec x) {
     return BY_TYPE(__riscv_vreinterpret_f32m2, __riscv_vreinterpret_f64m2)(__riscv_vsll(
         BY_TYPE(__riscv_vreinterpret_u32m2, __riscv_vreinterpret_u64m2)(x), MANTISSA_BITS, LANES));

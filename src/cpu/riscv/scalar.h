@@ -79,6 +79,9 @@ INLINE vec vec_at_most(vec x, vec bound) {
 INLINE vec vec_with_sign(vec x, vec sign) {
     return BY_TYPE(__builtin_copysignf, __builtin_copysign)(x, sign);
 }
+INLINE vec vec_truncate(vec x) {
+    return vec_is_nan(x) ? x : (real)(int32_t)x;
+}
 INLINE vec vec_exponent_from_low_bits(vec x) {
     BY_TYPE(uint32_t, uint64_t) bits;
     memcpy(&bits, &x, sizeof x);

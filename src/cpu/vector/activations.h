@@ -56,8 +56,17 @@ static const real LN2_HIGH = 0x1.62e42feep-1, LN2_LOW = 0x1.a39ef35793c76p-33;
 #endif
 
 static const real LOG2_E = (real)1.4426950408889634;
-/* Adding this rounds to an integer, and leaves that integer, biased, in the low bits. */
+/* Adding this to an integer leaves it, biased, in the low bits. */
 static const real SHIFTER = (real)(3LL << (MANTISSA_BITS - 1)) + EXPONENT_BIAS;
+
+/* The integer nearest to x * y <= 0, in any rounding mode. */
+INLINE vec nearest_integer(vec x, vec y) {
+    return vec_truncate(vec_fma(x, y, vec_splat((real)-0.5)));
+}
+
+INLINE vec power_of_two(vec n) {
+    return vec_exponent_from_low_bits(vec_add(n, vec_splat(SHIFTER)));
+}
 
 INLINE vec polynomial(vec x, const real *terms, const int count) {
     vec sum = vec_splat(terms[0]);
@@ -70,12 +79,10 @@ INLINE vec polynomial(vec x, const real *terms, const int count) {
 
 /* exp(x) = power * (1 + result), for x <= 0. */
 INLINE vec exp_parts(vec x, vec *power) {
-    const vec shifter = vec_splat(SHIFTER);
     x = vec_at_least(x, vec_splat(-EXP_END));
-    const vec shifted = vec_fma(x, vec_splat(LOG2_E), shifter);
-    const vec n = vec_sub(shifted, shifter);
+    const vec n = nearest_integer(x, vec_splat(LOG2_E));
     const vec r = vec_fma(n, vec_splat(-LN2_LOW), vec_fma(n, vec_splat(-LN2_HIGH), x));
-    *power = vec_exponent_from_low_bits(shifted);
+    *power = power_of_two(n);
     return vec_fma(vec_mul(r, r), polynomial(r, exp_terms, COUNT_OF(exp_terms)), r);
 }
 
@@ -129,11 +136,9 @@ INLINE vec gelu_tanh(vec x) {
 
 /* exp(-v^2 / 2). Squaring has cost more accuracy than exp_parts's careful reduction would save. */
 INLINE vec bell_curve(vec v) {
-    const vec factor = vec_mul(v, vec_splat(LOG2_E / -2)), shifter = vec_splat(SHIFTER);
-    const vec shifted = vec_fma(factor, v, shifter);
-    const vec r = vec_fma(factor, v, vec_sub(shifter, shifted));
-    return vec_mul(polynomial(r, exp2_terms, COUNT_OF(exp2_terms)),
-                   vec_exponent_from_low_bits(shifted));
+    const vec factor = vec_mul(v, vec_splat(LOG2_E / -2)), n = nearest_integer(factor, v);
+    const vec r = vec_fma(factor, v, vec_with_sign(n, vec_splat(1)));
+    return vec_mul(polynomial(r, exp2_terms, COUNT_OF(exp2_terms)), power_of_two(n));
 }
 
 INLINE vec gelu(vec x) {

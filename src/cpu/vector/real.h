@@ -16,8 +16,11 @@
  *   vec_at_least(x, bound), vec_at_most(x, bound)     x, unless it is strictly beyond the bound
  *   vec_with_sign(x, sign)       the magnitude of one with the sign of the other
  *   vec_exponent_from_low_bits(x)                     its bits, shifted left by MANTISSA_BITS
+ *   vec_truncate(x)              towards zero in any rounding mode, for |x| < 2^31
  *   vec_sum(x)                   across the lanes, in a fixed order
- *   vec_transpose(rows)          of LANES vectors, in place */
+ *   vec_transpose(rows)          of LANES vectors, in place
+ *
+ * For f32 it may also define HAS_CONVERSIONS and the words that convert.h lists. */
 #ifndef WEFT_CPU_VECTOR_REAL_H
 #define WEFT_CPU_VECTOR_REAL_H
 

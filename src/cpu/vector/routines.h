@@ -1,5 +1,6 @@
 /* Compiles every routine over the vocabulary included before it, as ROUTINES_NAME. */
 #include "cpu/vector/apply.h"
+#include "cpu/vector/convert.h"
 #include "cpu/vector/copy.h"
 #include "cpu/vector/dot.h"
 #include "cpu/vector/inner.h"
@@ -22,5 +23,9 @@ const isa_routines ROUTINES_NAME = {
     .transpose = transpose,
     .copy_to_panels = copy_to_panels,
     .apply = apply,
+#ifdef HAS_CONVERSIONS
+    .convert = convert,
+    .split_pairs = split_pairs,
+#endif
     .spin = spin,
 };

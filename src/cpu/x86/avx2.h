@@ -1,4 +1,4 @@
-/* The vector vocabulary for AVX2 with FMA: 16 registers of 256 bits. */
+/* The vector vocabulary for AVX2 with FMA and F16C: 16 registers of 256 bits. */
 #ifndef WEFT_CPU_X86_AVX2_H
 #define WEFT_CPU_X86_AVX2_H
 
@@ -60,6 +60,9 @@ INLINE vec_mask vec_is_nan(vec x) {
 INLINE vec vec_select(vec_mask mask, vec yes, vec no) {
     return INTRINSIC(blendv)(no, yes, mask);
 }
+INLINE vec vec_truncate(vec x) {
+    return BY_TYPE(_mm256_round_ps(x, _MM_FROUND_TRUNC), _mm256_round_pd(x, _MM_FROUND_TRUNC));
+}
 INLINE vec vec_exponent_from_low_bits(vec x) {
     return (vec)BY_TYPE(_mm256_slli_epi32, _mm256_slli_epi64)((__m256i)x, MANTISSA_BITS);
 }
@@ -83,6 +86,8 @@ INLINE void transpose_halves(vec *rows) {
     rows[2] = _mm256_shuffle_ps(high01, high23, 0x44);
     rows[3] = _mm256_shuffle_ps(high01, high23, 0xEE);
 }
+
+#include "cpu/x86/avx2_conversions.h"
 
 #else
 

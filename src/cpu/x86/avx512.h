@@ -1,4 +1,4 @@
-/* The vector vocabulary for AVX-512 (F, DQ and VL): 32 registers of 512 bits, with masks. */
+/* The vector vocabulary for AVX-512 (F, DQ, BW and VL): 32 registers of 512 bits, with masks. */
 #ifndef WEFT_CPU_X86_AVX512_H
 #define WEFT_CPU_X86_AVX512_H
 
@@ -43,6 +43,10 @@ INLINE vec_mask vec_is_nan(vec x) {
 INLINE vec vec_select(vec_mask mask, vec yes, vec no) {
     return INTRINSIC(mask_blend)(mask, no, yes);
 }
+INLINE vec vec_truncate(vec x) {
+    return BY_TYPE(_mm512_roundscale_ps(x, _MM_FROUND_TRUNC),
+                   _mm512_roundscale_pd(x, _MM_FROUND_TRUNC));
+}
 INLINE vec vec_exponent_from_low_bits(vec x) {
     return (vec)BY_TYPE(_mm512_slli_epi32, _mm512_slli_epi64)((__m512i)x, MANTISSA_BITS);
 }
@@ -73,5 +77,9 @@ INLINE void vec_transpose(vec *rows) {
         }
     }
 }
+
+#if REAL_BITS == 32
+#include "cpu/x86/avx512_conversions.h"
+#endif
 
 #endif

@@ -1,0 +1,210 @@
+/* The register tile of every dense kernel that multiplies a broadcast word of a by a vector of
+ * words of b: a's lines (lines.h) by b's panels (panels.h). It follows an f32 vocabulary, whose
+ * `vec` also carries integers, and an ISA defines the four words that are declared here. */
+#ifndef WEFT_CPU_NARROW_WORDS_H
+#define WEFT_CPU_NARROW_WORDS_H
+
+#include "cpu/narrow/lines.h"
+#include "cpu/narrow/panels.h"
+#include "cpu/narrow/trickle.h"
+#include "cpu/vector/real.h"
+
+/* The first four take each line of b in two parts, against a widened a. */
+typedef enum word_kind {
+    WIDENED_F16,
+    WIDENED_BF16,
+    WIDENED_BYTES,
+    SHORTS, /* the same bytes, widened beforehand into a line for each part */
+    BF16_DOT,
+    BYTE_DOT
+} word_kind;
+
+/* The words of a row that one load brings: 1, or a vector's if products can pick a lane. */
+#ifndef WORDS_PER_LOAD
+#define WORDS_PER_LOAD 1
+#endif
+
+INLINE vec load_weights(word_kind kind, const char *line, int64_t vector, int64_t part);
+INLINE vec load_terms(const char *words);
+INLINE vec add_products(word_kind kind, vec terms, int lane, vec weights, vec sum);
+INLINE vec add_integers(vec x, vec y);
+
+enum { LINE_VECTORS = PANEL_COLUMNS / LANES, MOST_WORD_ROWS = 6, MOST_WORD_VECTORS = 8 };
+
+typedef struct word_tile {
+    word_kind kind;
+    int rows, width; /* in vectors, of whole panels */
+} word_tile;
+
+typedef vec word_sums[MOST_WORD_ROWS][MOST_WORD_VECTORS];
+
+INLINE int64_t part_count(const word_kind kind) {
+    return kind <= SHORTS ? 2 : 1;
+}
+INLINE int64_t line_pitch(const word_kind kind) {
+    return kind == SHORTS ? 2 * CACHE_LINE : CACHE_LINE;
+}
+INLINE bool has_integer_sums(const word_kind kind) {
+    return kind == WIDENED_BYTES || kind == SHORTS || kind == BYTE_DOT;
+}
+INLINE bool has_split_lines(const word_kind kind) {
+    return kind == WIDENED_BYTES || kind == SHORTS;
+}
+
+/* `a` is the first row's word for the first part of the first line. */
+INLINE void multiply_lines(word_sums sums, const word_tile tile, const int lines, const char *a,
+                           const char *const *panels, int64_t offset) {
+    const int parts = (int)part_count(tile.kind);
+    UNROLL
+    for (int step = 0; step < lines * parts; step++) {
+        const int line = step / parts, part = step % parts;
+        const int word = has_split_lines(tile.kind) ? part * CHUNK / 2 + line : step;
+        vec weights[MOST_WORD_VECTORS];
+        UNROLL
+        for (int j = 0; j < tile.width; j++) {
+            const char *from = panels[j / LINE_VECTORS] + offset + line * line_pitch(tile.kind);
+            weights[j] = load_weights(tile.kind, from, j % LINE_VECTORS, part);
+        }
+        UNROLL
+        for (int64_t i = 0; i < tile.rows; i++) {
+            const int lane = word % WORDS_PER_LOAD;
+            const vec terms = load_terms(a + i * CACHE_LINE + (int64_t)(word - lane) * WORD);
+            UNROLL
+            for (int j = 0; j < tile.width; j++) {
+                sums[i][j] = add_products(tile.kind, terms, lane, weights[j], sums[i][j]);
+            }
+        }
+    }
+}
+
+/* Each block is summed from zero, as the reproducible order has it. */
+INLINE void store_sums(word_sums sums, const word_tile tile, const strip_product *product,
+                       float *to, const bool adds) {
+    const int64_t stride = product->sums_stride;
+    UNROLL
+    for (int i = 0; i < tile.rows; i++, to += stride) {
+        UNROLL
+        for (int64_t j = 0; j < tile.width; j++) {
+            vec sum = sums[i][j];
+            if (adds && has_integer_sums(tile.kind))
+                sum = add_integers(vec_load(to + j * LANES), sum);
+            else if (adds)
+                sum = vec_add(vec_load(to + j * LANES), sum);
+            vec_store(to + j * LANES, sum);
+        }
+    }
+}
+
+/* Beyond the last panel a tile repeats it, into the spare columns of the sums. */
+INLINE void multiply_tile(const word_tile tile, const strip_product *product, int64_t first_panel,
+                          int64_t a_lines, trickle ahead[2]) {
+    const int64_t b_lines = CHUNK / part_count(tile.kind), pitch = line_pitch(tile.kind);
+    const int64_t a_pitch = product->block->shape->strip * CACHE_LINE;
+    const int64_t words_per_line = has_split_lines(tile.kind) ? 1 : part_count(tile.kind);
+    const int at_once =
+        WORDS_PER_LOAD > 1 ? WORDS_PER_LOAD / (int)words_per_line : 2 / (int)part_count(tile.kind);
+    float *to = (float *)product->sums + first_panel * PANEL_COLUMNS;
+    const char *panels[MOST_WORD_VECTORS];
+    word_sums sums;
+    UNROLL
+    for (int j = 0; j < tile.width; j++) {
+        panels[j] =
+            product->b.data + min_i64(first_panel + j, product->b.count - 1) * product->b.stride;
+        UNROLL
+        for (int i = 0; i < tile.rows; i++) {
+            sums[i][j] = vec_splat(0);
+            if (j % LINE_VECTORS == 0)
+                __builtin_prefetch(to + i * product->sums_stride + (int64_t)j * LANES, 1);
+        }
+    }
+    const char *a = product->a;
+    for (int64_t offset = 0; a_lines > 0;
+         a_lines--, a += a_pitch - b_lines * words_per_line * WORD) {
+        advance_trickle(&ahead[a_lines % 2]);
+        const int64_t end = offset + b_lines * pitch;
+        do {
+            __asm__("" : "+r"(offset), "+r"(a)); /* or the loop is unrolled, and grows eightfold */
+            multiply_lines(sums, tile, at_once, a, panels, offset);
+            a += at_once * words_per_line * WORD;
+        } while ((offset += at_once * pitch) < end);
+    }
+    if (product->adds)
+        store_sums(sums, tile, product, to, true);
+    else
+        store_sums(sums, tile, product, to, false);
+}
+
+INLINE void multiply_strip(const word_tile tile, const strip_product *product) {
+    const int64_t terms = (has_integer_sums(tile.kind) ? 4 : 2) * CHUNK / part_count(tile.kind);
+    const int64_t a_lines = divide_up(product->block->depth, terms);
+    const int64_t panels = tile.width / LINE_VECTORS;
+    const int64_t turns = divide_up(product->b.count, panels) * max_i64(a_lines / 2, 1);
+    trickle ahead[2] = {start_trickle(product->next_b, turns),
+                        start_trickle(product->next_a, turns)};
+    for (int64_t panel = 0; panel < product->b.count; panel += panels)
+        multiply_tile(tile, product, panel, a_lines, ahead);
+}
+
+/* The ISA gives TILE_ROWS, and tile_width(rows). A shape's column_step must suit its shortest
+ * strip. */
+INLINE int tile_width(int rows);
+
+INLINE void multiply_words(const word_kind kind, const strip_product *product) {
+    UNROLL
+    for (int rows = 1; rows <= TILE_ROWS; rows++) {
+        if (product->rows == rows)
+            multiply_strip((word_tile){kind, rows, tile_width(rows)}, product);
+    }
+}
+
+INLINE double spin_words(const word_kind kind, int64_t rounds) {
+    enum { CHAINS = SPIN_CHAINS };
+    volatile float opaque = 0.7853981F; /* busy bits draw the power that real data does */
+    vec terms = vec_splat(opaque), sums[CHAINS];
+    const vec weights = vec_splat(opaque * 1e-3F);
+    UNROLL
+    for (int i = 0; i < CHAINS; i++) {
+        sums[i] = vec_splat(opaque);
+    }
+    for (int64_t round = 0; round < rounds; round++) {
+        UNROLL
+        for (int i = 0; i < CHAINS; i++) {
+            sums[i] = add_products(kind, terms, 0, weights, sums[i]);
+        }
+    }
+    UNROLL
+    for (int i = 0; i < CHAINS; i++) {
+        float lanes[LANES];
+        vec_store(lanes, sums[i]);
+        opaque = lanes[0];
+    }
+    const int64_t terms_in_lane = (has_integer_sums(kind) ? 4 : 2) / part_count(kind);
+    return 2.0 * (double)(terms_in_lane * LANES * CHAINS * rounds);
+}
+
+/* `product_cycles` are those of one add_products, and `load_cycles` what load_weights adds. */
+static inline const char *shape_words(word_kind kind, const problem *p, narrow_shape *shape,
+                                      double product_cycles, double load_cycles) {
+    const weft_type type = has_integer_sums(kind) ? WEFT_S8
+                           : kind == WIDENED_F16  ? WEFT_F16
+                                                  : WEFT_BF16;
+    const char *refusal = dense_type_refusal(p, type, kind == BF16_DOT);
+    if (refusal)
+        return refusal;
+    if (kind == BF16_DOT && p->reproducible)
+        return "its products do not sum in the reproducible order";
+    const int64_t terms_in_lane = terms_in_word(type) / part_count(kind);
+    shape->strip = min_i64(p->m, TILE_ROWS);
+    const int last_rows = (int)((p->m - 1) % TILE_ROWS + 1);
+    shape->column_step = (int64_t)tile_width(last_rows) * LANES;
+    shape->block_k = kind == SHORTS                       ? slab_depth(type) / 2
+                     : p->reproducible && type != WEFT_S8 ? REPRODUCIBLE_RUN
+                                                          : slab_depth(type);
+    fit_lines(p, type, WORD / terms_in_lane, shape);
+    fit_panels(p, shape);
+    const double rows = (double)p->m / (double)divide_up(p->m, TILE_ROWS);
+    shape->term_cycles = (product_cycles + load_cycles / rows) / (double)(LANES * terms_in_lane);
+    return NULL;
+}
+
+#endif
