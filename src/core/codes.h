@@ -5,6 +5,7 @@
 
 #include "core/half.h"
 
+#include <stdalign.h>
 #include <stdbool.h>
 #include <weft/weft.h>
 
@@ -41,7 +42,7 @@ typedef struct code_block {
     int64_t row, column; /* within the half; multiples of the block's sides */
 
     /* Byte i of codes[r][c] is row 4 * r + i of column c. */
-    _Alignas(64) uint32_t codes[CODE_DEPTH / 4][CODE_WIDTH];
+    alignas(64) uint32_t codes[CODE_DEPTH / 4][CODE_WIDTH];
     /* For each slice of rows, repeated where slices share them. Only those that the scheme names
      * are set. get_codes sets the same ones. */
     float scale[CODE_SLICES][CODE_WIDTH];

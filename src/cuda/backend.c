@@ -1,4 +1,5 @@
 /* The function table of libweft_cuda, its only export. */
+#include "cuda/code_layout.h"
 #include "cuda/kernels.h"
 #include "cuda/measure.h"
 #include "cuda/packing.h"
@@ -60,7 +61,7 @@ static weft_status synchronize(weft_device *device, void *stream) {
 
 WEFT_API const backend weft_backend = {
     .interface = BACKEND_INTERFACE,
-    .features = HAS_INTEGERS | HAS_REQUANTIZING | HAS_FP8 | HAS_GROUPS,
+    .features = HAS_INTEGERS | HAS_REQUANTIZING | HAS_FP8 | HAS_GROUPS | HAS_QUANTIZED_WEIGHTS,
     .has_addresses = true,
     .open = open_device,
     .close = close_gpu,
@@ -73,6 +74,8 @@ WEFT_API const backend weft_backend = {
     .choose_format = choose_packed_format,
     .pack = pack_weights,
     .packed_offset = packed_offset,
+    .put_codes = put_codes,
+    .get_codes = get_codes,
     .measure_peak = measure_peak,
     .measure_bandwidth = measure_bandwidth,
 };

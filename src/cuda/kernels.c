@@ -3,6 +3,7 @@
 #include "core/arithmetic.h"
 #include "core/types.h"
 #include "cuda/cost.h"
+#include "cuda/quantized.h"
 #include "cuda/run.h"
 #include "cuda/staging.h"
 #include "cuda/zero_points.h"
@@ -54,6 +55,8 @@ static const char *wgmma_refusal(const kernel_traits *traits, const problem *p) 
 }
 
 static const char *refusal(const kernel_traits *traits, const problem *p) {
+    if (decodes_weights(p))
+        return "it takes no quantised weights";
     if (!(traits->serves & permitted_arithmetic(p)))
         return type_refusal(traits, p);
     if (p->is_grouped && p->batch.count > INT32_MAX)
@@ -136,6 +139,8 @@ size_t workspace_bound(const problem *largest) {
     if (splits > 1)
         bytes += partials < MAX_PARTIAL_BYTES ? (int64_t)partials : MAX_PARTIAL_BYTES;
 
+    if (decodes_weights(p))
+        return (size_t)(bytes + quantized_copy_bound(p));
     const arithmetic math = (arithmetic)(permitted_arithmetic(p) & ~(unsigned)MATH_F32);
     const int64_t terms = zero_term_bytes_bound(p);
     if (!math || (math == MATH_F64 && p->reproducible) || is_beyond_copying(p))
@@ -148,7 +153,13 @@ size_t workspace_bound(const problem *largest) {
 #define KERNEL(code, family, serves, efficiency)                                                   \
     { #code, &(const kernel_traits){family, serves, &(code), efficiency }, bid, run, describe }
 
-enum { WGMMA_TYPES = MATH_F16 | MATH_BF16 | MATH_TF32 };
+#define QUANTIZED_KERNEL(code, family, serves, efficiency)                                         \
+    {                                                                                              \
+#code, &(const kernel_traits){family, serves, &(code), efficiency }, bid_quantized,        \
+                                      run_quantized, describe_quantized                            \
+    }
+
+enum { HALVES = MATH_F16 | MATH_BF16, WGMMA_TYPES = HALVES | MATH_TF32 };
 
 static const kernel kernels[] = {
     KERNEL(wgmma_128x256, FAMILY_WGMMA, WGMMA_TYPES, 1.00),
@@ -178,6 +189,13 @@ static const kernel kernels[] = {
     KERNEL(fma_f32_128x128, FAMILY_FMA, MATH_F32, 0.9),
     KERNEL(fma_f32_32x128, FAMILY_FMA, MATH_F32, 0.6),
     KERNEL(fma_f64_32x128, FAMILY_FMA, MATH_F64, 0.7),
+    QUANTIZED_KERNEL(wgmma_quantized_128x256, FAMILY_WGMMA, HALVES, 0.95),
+    QUANTIZED_KERNEL(wgmma_quantized_128x128, FAMILY_WGMMA, HALVES, 0.9),
+    QUANTIZED_KERNEL(wgmma_quantized_64x128, FAMILY_WGMMA, HALVES, 0.85),
+    QUANTIZED_KERNEL(wgmma_quantized_16x128, FAMILY_WGMMA, HALVES, 0.8),
+    QUANTIZED_KERNEL(mma_quantized_64x128, FAMILY_MMA, HALVES, 0.3),
+    QUANTIZED_KERNEL(mma_quantized_16x128, FAMILY_MMA, HALVES, 0.2),
+    QUANTIZED_KERNEL(fma_quantized_16x128, FAMILY_MMA, MATH_F32, 0.4),
 };
 
 static const char *why_unavailable(const gpu *g, const kernel_traits *traits) {
@@ -199,8 +217,8 @@ static weft_status load(const gpu *g, const entry_point *entry, int32_t shared_b
 }
 
 weft_status list_kernels(weft_device *device) {
-    static const entry_point *const helpers[] = {&reduce_f32, &reduce_f64, &copy_f32, &copy_f64,
-                                                 &sum_zero_terms};
+    static const entry_point *const helpers[] = {
+        &reduce_f32, &reduce_f64, &copy_f32, &copy_f64, &sum_zero_terms, &reorder_columns.entry};
     const gpu *g = gpu_of(device);
     const int32_t previous = enter_gpu(g);
     weft_status status = WEFT_OK;

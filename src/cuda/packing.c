@@ -1,6 +1,7 @@
 #include "cuda/packing.h"
 
 #include "core/types.h"
+#include "cuda/code_layout.h"
 #include "cuda/staging.h"
 
 #include <weft/layout.h>
@@ -12,6 +13,10 @@ static int64_t stored_half(const weft_format *format) {
 }
 
 void choose_packed_format(weft_format *format) {
+    if (is_quantized(format)) {
+        choose_code_format(format);
+        return;
+    }
     const bool reorders = format->type == WEFT_S8 && gpu_of(format->device)->architecture != HOPPER;
     format->layout[PACKED_PITCH] = padded_pitch(format->k, 1, type_size(format->type));
     format->layout[PACKED_REORDERED_BY] = reorders ? half_columns(format) : 0;

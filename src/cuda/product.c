@@ -10,6 +10,8 @@
 unsigned permitted_arithmetic(const problem *p) {
     if (p->accumulator == WEFT_F64)
         return MATH_F64;
+    if (decodes_weights(p))
+        return p->a.type == WEFT_F32 ? MATH_F32 : p->a.type == WEFT_F16 ? MATH_F16 : MATH_BF16;
     if (type_size(p->a.type) == 1)
         return is_fp8(p->a.type) ? MATH_FP8 : MATH_INT8;
     if (p->a.type == p->b.type && p->a.type != WEFT_F32)
@@ -46,7 +48,7 @@ static char *address_of(const operand *x) {
 static bool prefers_transpose(const problem *p, family kind) {
     enum { FEW = 32, MANY = 128, DEEP = 256 };
     if (p->gate != NO_GATE || p->is_grouped || p->scaling.kind == BLOCK_SCALES ||
-        kind == FAMILY_MMA)
+        kind == FAMILY_MMA || decodes_weights(p))
         return false;
     if (p->k >= DEEP && min_i64(p->m, p->n) <= FEW && max_i64(p->m, p->n) >= MANY)
         return p->n < p->m; /* the output is then too small for its order to matter */
@@ -56,6 +58,8 @@ static bool prefers_transpose(const problem *p, family kind) {
 static bool takes_transposed(const product *x, bool is_b) {
     const int64_t size = type_size(x->element);
     const bool halves = is_b && x->gated;
+    if (decodes_weights(x->problem))
+        return false;
     if (size == 1 || (!is_b && (x->problem->is_grouped || x->kernel->code->any_alignment)))
         return false;
     if (halves && (x->n / 2 * size % VECTOR_BYTES || x->kernel->code->any_alignment))
@@ -96,6 +100,10 @@ void describe_product(const problem *p, const kernel_traits *traits, product *re
     x->a.stays = x->b.stays = traits->family == FAMILY_FMA;
     if (traits->family == FAMILY_FMA)
         return;
+    if (decodes_weights(p)) {
+        x->b.view.type = x->element;
+        x->b.stays = true;
+    }
     x->a.may_transpose = takes_transposed(x, false);
     x->b.may_transpose = takes_transposed(x, true);
     choose_layouts(x);

@@ -59,7 +59,13 @@ typedef struct schedule {
     sharing shared;
     int32_t stages;
     int32_t blocks;
+    int32_t sharers; /* with quantised weights, the blocks of a cluster, which share out K */
 } schedule;
+
+/* Without K they are not read, and the product is like any other. */
+static inline bool decodes_weights(const problem *p) {
+    return is_quantized(p->b_format) && p->k > 0;
+}
 
 /* The set of ways in which tensor cores or CUDA cores may multiply the problem's inputs. */
 unsigned permitted_arithmetic(const problem *p);

@@ -2,6 +2,7 @@
 
 #include "core/arithmetic.h"
 #include "core/types.h"
+#include "cuda/quantized_launch.h"
 #include "cuda/staging.h"
 #include "cuda/wgmma_launch.h"
 #include "cuda/zero_points.h"
@@ -73,7 +74,7 @@ static void build_partial_epilogue(const product *x, const schedule *s, char *pa
     }
 }
 
-static tile_grid make_grid(const product *x, const schedule *s) {
+tile_grid make_grid(const product *x, const schedule *s) {
     const problem *p = x->problem;
     const int64_t down = most_tiles_down(x, s), across = tiles_across(x, s);
     const int64_t last_band = (down - 1) / s->band_height;
@@ -99,6 +100,8 @@ static block_scales scales_of(const product *x) {
 }
 
 static weft_status multiply(const product *x, const schedule *s, const epilogue *finish) {
+    if (decodes_weights(x->problem))
+        return launch_quantized(x, s, finish);
     if (x->kernel->family == FAMILY_WGMMA) {
         wgmma_arguments arguments = {
             .grid = make_grid(x, s), .scales = scales_of(x), .finish = *finish};
@@ -135,7 +138,8 @@ static weft_status reduce(const product *x, const schedule *s, const char *parti
                   p->stream);
 }
 
-/* The workspace holds the partial sums, the terms of zero points, and then the copies. */
+/* The workspace holds the partial sums, the terms of zero points, and then the copies. A reordered
+ * a has neither beside it. */
 static weft_status run_in(product *x, const schedule *s, char *workspace) {
     char *terms = workspace ? workspace + partial_bytes(x, s->splits) : NULL;
     epilogue finish = {0};
@@ -143,6 +147,8 @@ static weft_status run_in(product *x, const schedule *s, char *workspace) {
     weft_status status = stage_inputs(x, terms ? terms + zero_term_bytes(x) : NULL);
     if (status == WEFT_OK)
         status = prepare_zero_terms(x, terms, &finish);
+    if (status == WEFT_OK)
+        status = reorder_activations(x, terms);
     if (status != WEFT_OK)
         return status;
     if (s->splits == 1)
@@ -161,7 +167,7 @@ static weft_status run_with_scratch(product *x, const schedule *s) {
     const problem *p = x->problem;
     if (p->workspace)
         return run_in(x, s, aligned(p->workspace));
-    const int64_t bytes = partial_bytes(x, s->splits) + zero_term_bytes(x) +
+    const int64_t bytes = partial_bytes(x, s->splits) + zero_term_bytes(x) + reorder_bytes(x) +
                           (must_copy(x, &x->a) ? copy_bytes(x, &x->a) : 0) +
                           (must_copy(x, &x->b) ? copy_bytes(x, &x->b) : 0);
     if (bytes == 0)

@@ -18,8 +18,9 @@ double scratch_limit(const problem *p) {
     const double m = (double)p->m, n = (double)p->n, k = (double)p->k;
     const double a = (double)(matrix_count(&p->batch, p->a.batch_stride) * type_size(p->a.type));
     const double b = (double)(matrix_count(&p->batch, p->b.batch_stride) * type_size(p->b.type));
+    const double weights = decodes_weights(p) ? (double)p->b_format->matrix_elements : k * n;
     const double c = (double)(matrix_count(&p->batch, p->c.batch_stride) * type_size(p->c.type));
-    return a * m * k + b * k * n + c * m * (double)output_columns(p) + (64 << 20);
+    return a * m * k + b * weights + c * m * (double)output_columns(p) + (64 << 20);
 }
 
 bool is_beyond_copying(const problem *p) {

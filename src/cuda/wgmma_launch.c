@@ -99,8 +99,7 @@ static tma_input cut_into_boxes(const product *x, const schedule *s, bool is_b, 
     return tiles;
 }
 
-static weft_status map_input(const product *x, const input *in, tma_input *tiles,
-                             CUtensorMap *maps) {
+weft_status map_input(const product *x, const input *in, tma_input *tiles, CUtensorMap *maps) {
     const batch_shape *batch = &x->problem->batch;
     const view *v = &in->view;
     /* As tf32, TMA rounds each element to nearest, where wgmma would cut it. */

@@ -98,12 +98,16 @@ DEVICE int lane_index() {
     return threadIdx.x % WARP;
 }
 
-/* The same, but what is computed from it stays where it is written. Hoisted out of the loops around
+/* What is computed from these stays where it is written. Hoisted out of the loops around
  * an epilogue, dozens of addresses would take the registers that its arithmetic needs. */
-DEVICE unsigned lane_here() {
+DEVICE unsigned thread_here() {
     unsigned thread;
     asm volatile("mov.u32 %0, %%tid.x;" : "=r"(thread));
-    return thread % WARP;
+    return thread;
+}
+
+DEVICE unsigned lane_here() {
+    return thread_here() % WARP;
 }
 
 /* Through a shuffle, so that the compiler knows it to be uniform. */

@@ -64,9 +64,9 @@ class stage_ring {
 
     /* One lane of each reading warp tells each block that writes a stage when it is free. This is
      * worked out for each tile, since a value kept across the epilogue would be spilled. */
-    DEVICE void prepare_to_read() {
+    DEVICE void prepare_to_read(int first_block = 0) {
         const unsigned lane = lane_here();
-        first_free_ = lane <= paired_ ? address_in_block(free(0), lane) : 0;
+        first_free_ = lane <= paired_ ? address_in_block(free(0), first_block + lane) : 0;
     }
 
     /* What `release` needs to free the current stage later; zero does nothing. */

@@ -1,0 +1,163 @@
+#include "cuda/quantized_launch.h"
+
+#include "core/arithmetic.h"
+#include "core/types.h"
+#include "cuda/run.h"
+#include "cuda/staging.h"
+#include "cuda/wgmma_launch.h"
+
+enum { RING_BARRIER_BYTES = MAX_STAGES * 2 * 8 };
+
+decoder_kind decoder_for(const product *x) {
+    const quantization *q = &x->problem->b_format->quantization;
+    if (q->scheme == E2M1)
+        return DECODE_E2M1;
+    if (q->scheme == STEPPED || q->scheme == STEPPED_WITH_MINIMUM)
+        return DECODE_STEPPED;
+    if (q->bits > 4 || q->scale_type == WEFT_F32 || x->element == WEFT_F32 ||
+        layout_of_codes(x->problem->b_format).record_log2 == 0)
+        return DECODE_SCALED;
+    return q->scale_type == x->element ? DECODE_NIBBLES : DECODE_MIXED_NIBBLES;
+}
+
+static coded_weights weights_of(const product *x) {
+    const weft_format *format = x->problem->b_format;
+    const int64_t size = type_size(format->type);
+    coded_weights b = {.data = x->b.view.data,
+                       .panels = panel_count(format),
+                       .bricks = bricks_in_panel(format),
+                       .order_offset = format->quantization.reordered && x->a.is_unfit
+                                           ? format->order_offset * size
+                                           : 0,
+                       .layout = layout_of_codes(format),
+                       .decoder = decoder_for(x)};
+    for (int32_t axis = 0; axis < x->problem->batch.rank; axis++)
+        b.batch_stride[axis] = x->b.view.batch_stride[axis] * size;
+    return b;
+}
+
+/* ---- Reordering a ---------------------------------------------------------------------------- */
+
+static int64_t reordered_pitch(const product *x) {
+    return padded_pitch(x->k, x->matrices * x->m, type_size(x->element));
+}
+
+/* Without room for the copy, the mma family reads a through the order itself. */
+int64_t reorder_bytes(const product *x) {
+    const problem *p = x->problem;
+    if (!decodes_weights(p) || !p->b_format->quantization.reordered || is_beyond_copying(p))
+        return 0;
+    const double bytes =
+        (double)(x->matrices * x->m) * (double)(reordered_pitch(x) * type_size(x->element));
+    if (bytes + MAX_PARTIAL_BYTES + 2 * WORKSPACE_ALIGNMENT <= scratch_limit(p))
+        return round_up((int64_t)bytes, WORKSPACE_ALIGNMENT);
+    return x->kernel->family == FAMILY_WGMMA ? (int64_t)scratch_limit(p) : 0;
+}
+
+weft_status reorder_activations(product *x, char *workspace) {
+    if (reorder_bytes(x) == 0)
+        return WEFT_OK;
+    const problem *p = x->problem;
+    view copy = {.type = x->element, .row_stride = reordered_pitch(x), .column_stride = 1};
+    copy.data = workspace;
+    int64_t stride = p->is_grouped ? 0 : x->m * copy.row_stride;
+    for (int32_t axis = p->batch.rank - 1; axis >= 0; axis--) {
+        copy.batch_stride[axis] = stride;
+        stride *= p->batch.size[axis];
+    }
+    /* The copy is scheduled like a product whose output is as wide as K. */
+    product as_output = *x;
+    as_output.kernel = &(const kernel_traits){.code = &reorder_columns};
+    as_output.n = x->k;
+    const schedule s = {
+        .splits = 1, .k_per_split = x->k, .band_height = 1, .columns = reorder_columns.columns};
+    reorder_arguments arguments = {.grid = make_grid(&as_output, &s),
+                                   .batch = make_batch_axes(&p->batch),
+                                   .from = direct_input_of(x, &x->a),
+                                   .routes = routes_of(p),
+                                   .to = copy,
+                                   .b = weights_of(x)};
+    x->a = (input){.view = copy, .rows = x->m, .stored_rows = x->m};
+    return launch(x->gpu, &reorder_columns.entry, (launch_shape){.blocks = arguments.grid.units},
+                  &arguments, p->stream);
+}
+
+/* ---- The products ---------------------------------------------------------------------------- */
+
+static int32_t brick_bytes(const product *x) {
+    return layout_of_codes(x->problem->b_format).brick_bytes;
+}
+
+static int32_t sums_bytes(const product *x) {
+    return x->kernel->code->rows * SUMS_PITCH * (int32_t)sizeof(float);
+}
+
+int32_t mma_shared_bytes(const product *x) {
+    const tile_kernel *code = x->kernel->code;
+    return MMA_CODE_STAGES * (code->rows * (code->depth_bytes + VECTOR_BYTES) + brick_bytes(x));
+}
+
+static int32_t box_rows(const product *x) {
+    return (int32_t)min_i64(x->m, x->kernel->code->rows);
+}
+
+/* With few rows, wgmma reads on into the brick, and the sums of that are dropped. */
+static int32_t line_bytes(const product *x) {
+    return (int32_t)max_i64(round_up((int64_t)box_rows(x) * LINE_BYTES, SWIZZLE_BYTES),
+                            x->kernel->code->rows * LINE_BYTES - NIBBLE_BYTES);
+}
+
+static int32_t stage_bytes(const product *x) {
+    const int32_t panels = x->kernel->code->columns / PANEL_COLUMNS;
+    return (int32_t)round_up(2 * line_bytes(x) + panels * brick_bytes(x), SWIZZLE_BYTES);
+}
+
+int32_t wgmma_coded_stages(const product *x, int32_t bytes, bool is_persistent) {
+    bytes -= RING_BARRIER_BYTES + (is_persistent ? sums_bytes(x) : 0);
+    return (int32_t)min_i64(bytes / stage_bytes(x), MAX_STAGES);
+}
+
+static weft_status launch_wgmma_coded(const product *x, const schedule *s, const epilogue *finish) {
+    const problem *p = x->problem;
+    const int32_t bricks = (int32_t)bricks_in_panel(p->b_format);
+    wgmma_coded_arguments arguments = {
+        .grid = make_grid(x, s),
+        .sharers = s->sharers,
+        .share = bricks / s->sharers,
+        .larger_shares = bricks % s->sharers,
+        .stages = s->stages,
+        .stage_bytes = stage_bytes(x),
+        .line_bytes = line_bytes(x),
+        .box_bytes = box_rows(x) * LINE_BYTES,
+        .read_once = x->m <= (p->is_grouped ? p->batch.count : 1) * x->kernel->code->rows &&
+                     matrix_count(&p->batch, p->b.batch_stride) == p->batch.count,
+        .is_f16 = x->element == WEFT_F16,
+        .b = weights_of(x),
+        .finish = *finish};
+    /* A block with only one tile puts its sums where the stages were. */
+    const int32_t ring_bytes = s->stages * arguments.stage_bytes;
+    arguments.sums_offset = s->blocks < arguments.grid.units ? ring_bytes : 0;
+    arguments.barriers_offset = (int32_t)max_i64(ring_bytes, arguments.sums_offset + sums_bytes(x));
+
+    tma_input boxes = {.box_rows = box_rows(x)};
+    const weft_status status = map_input(x, &x->a, &boxes, &arguments.a_map);
+    if (status != WEFT_OK)
+        return status;
+    memcpy(arguments.a_batch_stride, boxes.batch_stride, sizeof boxes.batch_stride);
+    const launch_shape shape = {.blocks = s->blocks,
+                                .cluster = s->sharers,
+                                .shared_bytes = arguments.barriers_offset + RING_BARRIER_BYTES};
+    return launch(x->gpu, &x->kernel->code->entry, shape, &arguments, p->stream);
+}
+
+weft_status launch_quantized(const product *x, const schedule *s, const epilogue *finish) {
+    if (x->kernel->family == FAMILY_WGMMA)
+        return launch_wgmma_coded(x, s, finish);
+    mma_coded_arguments arguments = {.grid = make_grid(x, s),
+                                     .a = direct_input_of(x, &x->a),
+                                     .b = weights_of(x),
+                                     .finish = *finish};
+    const launch_shape shape = {.blocks = arguments.grid.units,
+                                .shared_bytes = mma_shared_bytes(x)};
+    return launch(x->gpu, &x->kernel->code->entry, shape, &arguments, x->problem->stream);
+}

@@ -1,0 +1,21 @@
+/* The launches of the kernels for quantised weights, and their shared memory. */
+#ifndef WEFT_CUDA_QUANTIZED_LAUNCH_H
+#define WEFT_CUDA_QUANTIZED_LAUNCH_H
+
+#include "cuda/product.h"
+#include "cuda/quantized_arguments.h"
+
+decoder_kind decoder_for(const product *x);
+
+int32_t mma_shared_bytes(const product *x);
+/* The most stages that fit in `bytes`, beside the sums if blocks go on to further tiles. */
+int32_t wgmma_coded_stages(const product *x, int32_t bytes, bool is_persistent);
+
+/* The workspace for a copy of a in the order of b's stored rows; 0 if none is made. */
+int64_t reorder_bytes(const product *x);
+/* Makes that copy, if any, and points the product at it. */
+weft_status reorder_activations(product *x, char *workspace);
+
+weft_status launch_quantized(const product *x, const schedule *s, const epilogue *finish);
+
+#endif
