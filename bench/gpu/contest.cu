@@ -10,6 +10,7 @@
 namespace {
 
 constexpr int THREADS = 256, BLOCKS = 2048, SAMPLES = 4096, WARP = 32;
+constexpr size_t ALIGNMENT = 256;
 
 __device__ uint64_t mix(uint64_t x) {
     x = (x + 1) * 0x9E3779B97F4A7C15U;
@@ -125,8 +126,24 @@ __global__ void swiglu(const bf16_vector *sums, bf16_vector *output, int half) {
     output[int64_t{blockIdx.x} * half + column] = gate;
 }
 
+__global__ void narrow(void *data, weft_type type, const float *values, int64_t count) {
+    for (int64_t i = blockIdx.x * THREADS + threadIdx.x; i < count; i += BLOCKS * THREADS) {
+        if (type == WEFT_F32)
+            static_cast<float *>(data)[i] = values[i];
+        else if (type == WEFT_F16)
+            static_cast<half *>(data)[i] = values[i];
+        else
+            static_cast<nv_bfloat16 *>(data)[i] = values[i];
+    }
+}
+
+size_t packed_room(const contest *c) {
+    return (c->packed_bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+}
+
 size_t set_bytes(const rotation *r) {
-    return r->a_bytes + r->b_bytes + r->c_bytes + r->bias_bytes + 2 * r->scale_bytes;
+    return r->a_bytes + r->b_bytes + r->c_bytes + r->bias_bytes + 2 * r->scale_bytes +
+           packed_room(&r->contest);
 }
 
 } // namespace
@@ -139,9 +156,9 @@ void require_cuda(cudaError_t error) {
 }
 
 rotation make_rotation(const contest *c, cudaStream_t stream) {
-    constexpr size_t cache_multiple = 3, alignment = 256, most_sets = 2048;
+    constexpr size_t cache_multiple = 3, most_sets = 2048;
     const auto bytes = [&](int64_t count, weft_type type) {
-        return (count * weft_type_bits(type) / 8 + alignment - 1) / alignment * alignment;
+        return (count * weft_type_bits(type) / 8 + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     };
     const int64_t scales =
         c->fusion >= LINE_SCALES
@@ -157,7 +174,8 @@ rotation make_rotation(const contest *c, cudaStream_t stream) {
                   bytes(scales, WEFT_F32)};
     int l2_bytes = 0;
     require_cuda(cudaDeviceGetAttribute(&l2_bytes, cudaDevAttrL2CacheSize, 0));
-    r.sets = std::min(cache_multiple * l2_bytes / set_bytes(&r) + 2, most_sets);
+    const size_t least_read = set_bytes(&r) - (c->encoding ? r.b_bytes : 0);
+    r.sets = std::min(cache_multiple * l2_bytes / least_read + 2, most_sets);
     require_cuda(cudaMallocAsync(&r.memory, r.sets * set_bytes(&r), stream));
     const auto fill_bytes = [&](void *data, size_t size, weft_type type, float mean,
                                 float deviation) {
@@ -177,11 +195,29 @@ rotation make_rotation(const contest *c, cudaStream_t stream) {
 operands operands_of(const rotation *r, int32_t call) {
     char *a = r->memory + call % r->sets * set_bytes(r), *c = a + r->a_bytes + r->b_bytes;
     float *scales = reinterpret_cast<float *>(c + r->c_bytes + r->bias_bytes);
-    return {a, a + r->a_bytes, c, c + r->c_bytes, scales, scales + r->scale_bytes / sizeof(float)};
+    return {a,
+            a + r->a_bytes,
+            c,
+            c + r->c_bytes,
+            scales,
+            scales + r->scale_bytes / sizeof(float),
+            a + set_bytes(r) - packed_room(&r->contest)};
 }
 
 void free_rotation(rotation *r, cudaStream_t stream) {
     require_cuda(cudaFreeAsync(r->memory, stream));
+}
+
+void set_weights(const rotation *r, const float *values, cudaStream_t stream) {
+    const int64_t count = r->contest.k * r->contest.n;
+    float *copy = nullptr;
+    require_cuda(cudaMallocAsync(&copy, count * sizeof *copy, stream));
+    require_cuda(
+        cudaMemcpyAsync(copy, values, count * sizeof *copy, cudaMemcpyHostToDevice, stream));
+    for (int32_t set = 0; set < r->sets; set++)
+        narrow<<<BLOCKS, THREADS, 0, stream>>>(operands_of(r, set).b, r->contest.type, copy, count);
+    require_cuda(cudaFreeAsync(copy, stream));
+    require_cuda(cudaStreamSynchronize(stream));
 }
 
 void poison_output(const rotation *r, int32_t call, cudaStream_t stream) {

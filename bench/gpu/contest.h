@@ -22,11 +22,18 @@ typedef struct contest {
     weft_type type, output;
     weft_precision precision;
     fusion fusion;
+    /* Of the weights that weft gets; the encoding is 0 if they are b itself. */
+    weft_encoding encoding;
+    bool zero_points;
+    int64_t group;
+    size_t packed_bytes;
+    weft_tensor packed;
 } contest;
 
 typedef struct operands {
     void *a, *b, *c, *bias;
     float *a_scales, *b_scales;
+    void *packed;
 } operands;
 
 /* Block scales lie as cuBLASLt wants them: a's with M contiguous, and b's with K, at this pitch. */
@@ -48,6 +55,9 @@ void require_cuda(cudaError_t error);
 rotation make_rotation(const contest *c, cudaStream_t stream);
 operands operands_of(const rotation *r, int32_t call);
 void free_rotation(rotation *r, cudaStream_t stream);
+
+/* Gives the b of every set these values, which are on the host. */
+void set_weights(const rotation *r, const float *values, cudaStream_t stream);
 
 /* Fills a call's output with NaN. */
 void poison_output(const rotation *r, int32_t call, cudaStream_t stream);

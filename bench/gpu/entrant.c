@@ -43,6 +43,10 @@ static void describe(const contest *c, const operands *x, call *result) {
     result->a = weft_matrix(x->a, c->type, c->m, c->k);
     result->b = c->b_is_nk ? weft_transposed(weft_matrix(x->b, c->type, c->n, c->k))
                            : weft_matrix(x->b, c->type, c->k, c->n);
+    if (c->encoding) {
+        result->b = c->packed;
+        result->b.data = x->packed;
+    }
     result->c = weft_matrix(x->c, c->output, c->m, c->fusion == SWIGLU ? c->n / 2 : c->n);
     result->bias = weft_vector(x->bias, c->output, c->n);
     result->ops[0] = c->fusion == SWIGLU ? weft_swiglu() : weft_add(&result->bias);

@@ -1,6 +1,7 @@
 /* Races weft against cuBLASLt, and checks every result that it times. */
 #include "entrant.h"
 #include "peer.h"
+#include "weights.h"
 
 #include <getopt.h>
 #include <inttypes.h>
@@ -17,6 +18,8 @@ static const char usage[] =
     "                    fp8 or fp8_fast, which are e4m3 into bf16 (bf16)\n"
     "  --fuse NAME       gelu or gelu_tanh, each after a bias, or swiglu; with fp8, also\n"
     "                    line_scales or block_scales\n"
+    "  --weights NAME    weft's are quantised: int4, int8 or mxfp4, then optionally :GROUP and\n"
+    "                    :zeros; or gguf_q4_0 and the like. The rival gets what they decode to\n"
     "  --kernel NAME     only weft's kernels that begin so\n"
     "  --reproducible    race weft's reproducible mode against its default\n"
     "  --host            print the host's time for a planned call instead\n"
@@ -89,8 +92,10 @@ static void race_rival(const settings *s, const rotation *r, const lap *ours, ta
     }
     const race_result result = race_laps(ours, &rival, s->rounds, stream);
     const double m = (double)c->m, n = (double)c->n, k = (double)c->k;
+    const double b_bytes =
+        c->encoding ? (double)c->packed_bytes : n * k * weft_type_bits(c->type) / 8;
     const double bytes =
-        ((m + n) * k * weft_type_bits(c->type) + m * n * weft_type_bits(c->output)) / 8;
+        b_bytes + m * (k * weft_type_bits(c->type) + n * weft_type_bits(c->output)) / 8;
     printf("%9.2f %9.2f %6.3f %8.1f %5.2f %8.1e %8.1e%s%s", 1e6 * result.seconds[0],
            1e6 * result.seconds[1], result.ratio, 2e-12 * m * n * k / result.seconds[0],
            1e-12 * bytes / result.seconds[0], ours->error, rival.error, right ? "" : " WRONG",
@@ -112,8 +117,8 @@ static void race_shape(const settings *s, const char *name, const contest *c, ta
         puts(" skipped: the rival's SwiGLU needs bf16 and N a multiple of 16");
         return;
     }
-    rotation r = make_rotation(c, stream);
-    entrant e = make_entrant(c, s->options);
+    rotation r = c->encoding ? make_quantized_rotation(c, &s->options) : make_rotation(c, stream);
+    entrant e = make_entrant(&r.contest, s->options);
     lap ours = record_lap(run_entrant, &e, &r, stream);
     if (s->host)
         printf("%9.2f us on the host", 1e6 * host_seconds(&e, &r, stream));
@@ -123,6 +128,7 @@ static void race_shape(const settings *s, const char *name, const contest *c, ta
     fflush(stdout);
     free_lap(&ours);
     free_entrant(&e, stream);
+    weft_pack_free(&r.contest.packed);
     free_rotation(&r, stream);
 }
 
@@ -237,13 +243,19 @@ static void set_type(contest *c, const char *text) {
     c->precision = kinds[index].precision;
 }
 
+static void set_encoding(contest *c, const char *text) {
+    if (!read_encoding(text, c))
+        fail_usage("unknown weights", text);
+}
+
 static settings read_settings(int argc, char **argv) {
     static const char *const fusions[] = {"none",        "gelu",         "gelu_tanh", "swiglu",
                                           "line_scales", "block_scales", NULL};
-    static const struct option known[] = {
-        {"shapes", 1, NULL, 's'},       {"type", 1, NULL, 't'},   {"fuse", 1, NULL, 'f'},
-        {"kernel", 1, NULL, 'k'},       {"rounds", 1, NULL, 'n'}, {"host", 0, NULL, 'o'},
-        {"reproducible", 0, NULL, 'r'}, {"help", 0, NULL, 'h'},   {0}};
+    static const struct option known[] = {{"shapes", 1, NULL, 's'},       {"type", 1, NULL, 't'},
+                                          {"fuse", 1, NULL, 'f'},         {"kernel", 1, NULL, 'k'},
+                                          {"rounds", 1, NULL, 'n'},       {"host", 0, NULL, 'o'},
+                                          {"reproducible", 0, NULL, 'r'}, {"help", 0, NULL, 'h'},
+                                          {"weights", 1, NULL, 'w'},      {0}};
     settings s = {.shapes = "bench/workloads/shapes-gpu.txt",
                   .contest = {.type = WEFT_BF16, .output = WEFT_BF16},
                   .options.size = sizeof s.options,
@@ -255,6 +267,8 @@ static settings read_settings(int argc, char **argv) {
             set_type(&s.contest, optarg);
         else if (code == 'f')
             s.contest.fusion = (fusion)index_of(optarg, fusions);
+        else if (code == 'w')
+            set_encoding(&s.contest, optarg);
         else if (code == 'k')
             s.options.kernel = optarg;
         else if (code == 'n')

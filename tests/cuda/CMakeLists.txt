@@ -1,6 +1,7 @@
-add_executable(weft_cuda_test iterators.cu mixtures.cu products.cu)
+add_executable(weft_cuda_test iterators.cu mixtures.cu products.cu quantized.c)
+target_include_directories(weft_cuda_test SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 # Later GPUs compile the PTX; the one real architecture shows that it assembles.
-target_compile_options(weft_cuda_test PRIVATE -arch=sm_80)
+target_compile_options(weft_cuda_test PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-arch=sm_80>)
 target_link_libraries(weft_cuda_test PRIVATE weft::weft weft_harness Threads::Threads)
 add_dependencies(weft_cuda_test weft_cuda)
 add_test(NAME cuda COMMAND weft_cuda_test)
