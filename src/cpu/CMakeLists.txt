@@ -45,3 +45,5 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "riscv64")
 else()
   target_sources(weft_objects PRIVATE generic/no_vector_isas.c)
 endif()
+
+include(quantized/quantized.cmake)

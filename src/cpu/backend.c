@@ -12,6 +12,7 @@
 #include "cpu/measure.h"
 #include "cpu/narrow/blocking.h"
 #include "cpu/narrow/list.h"
+#include "cpu/quantized/layout.h"
 #include "cpu/schedule.h"
 #include "cpu/tiny.h"
 #include "cpu/tiny_complex.h"
@@ -154,7 +155,8 @@ static size_t workspace_bound(const problem *largest) {
 
 const backend cpu_backend = {
     .interface = BACKEND_INTERFACE,
-    .features = HAS_INTEGERS | HAS_REQUANTIZING | HAS_COMPLEX_AND_TRIANGLES | HAS_GROUPS,
+    .features = HAS_INTEGERS | HAS_REQUANTIZING | HAS_QUANTIZED_WEIGHTS | HAS_GROUPS |
+                HAS_COMPLEX_AND_TRIANGLES,
     .has_addresses = true,
     .open = open_cpu,
     .alloc = allocate,
@@ -166,6 +168,8 @@ const backend cpu_backend = {
     .choose_format = choose_weight_format,
     .pack = pack_weights,
     .packed_offset = weight_offset,
+    .put_codes = put_codes,
+    .get_codes = get_codes,
     .measure_peak = measure_cpu_peak,
     .measure_bandwidth = measure_cpu_bandwidth,
 

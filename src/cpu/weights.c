@@ -4,6 +4,7 @@
 #include "cpu/copy.h"
 #include "cpu/narrow/panels.h"
 #include "cpu/parallel.h"
+#include "cpu/quantized/layout.h"
 
 /* One task's share: large enough to be worth a thread, and wide enough to read whole pages. */
 enum { TASK_ROWS = 256, TASK_PANELS = 16 };
@@ -13,6 +14,10 @@ static const engine *engine_for(weft_type type) {
 }
 
 void choose_weight_format(weft_format *format) {
+    if (is_quantized(format)) {
+        choose_code_format(format);
+        return;
+    }
     if (has_narrow_panels(format)) {
         choose_panel_format(format);
         return;

@@ -1,6 +1,7 @@
 /* Portable C: with separate multiplies and adds for speed, and through fma() for `reproducible`. */
 #include "cpu/isa.h"
 #include "cpu/narrow/kernel.h"
+#include "cpu/quantized/kernels.h"
 
 extern const isa_routines generic_f32, generic_f64, generic_fma_f32, generic_fma_f64;
 
@@ -12,4 +13,5 @@ const isa generic_isas[] = {
 
 extern const narrow_kernel generic_int8;
 
-const narrow_kernel *const generic_narrow_kernels[] = {&generic_int8, NULL};
+const narrow_kernel *const generic_narrow_kernels[] = {&generic_int8, GENERIC_QUANTIZED_KERNELS,
+                                                       NULL};

@@ -7,10 +7,12 @@
 #include <stdio.h>
 
 static kernel entries[MAX_KERNELS];
-/* The best kernel with an order of its own that this CPU can run. */
-static const narrow_kernel *own_order;
+/* The best kernel with an order of its own that this CPU can run: for plain weights, and for
+ * quantised ones. */
+static const narrow_kernel *own_orders[2];
 
 const narrow_kernel *keeper_of_order(const problem *p) {
+    const narrow_kernel *own_order = own_orders[is_quantized(p->b_format)];
     offer unused;
     const bool may_apply = own_order && p->reproducible && !p->kernel_is_named;
     return may_apply && !make_blocking(own_order, p, &unused) ? own_order : NULL;
@@ -18,7 +20,7 @@ const narrow_kernel *keeper_of_order(const problem *p) {
 
 static const char *bid(const kernel *self, const problem *p, offer *result) {
     const narrow_kernel *own = self->traits;
-    if (p->reproducible && !p->kernel_is_named && !own->takes_quantized &&
+    if (p->reproducible && !p->kernel_is_named &&
         keeper_of_order(p) != (own->has_own_order ? own : NULL))
         return "it does not sum in the order that `reproducible` has for these types here";
     return make_blocking(own, p, result);
@@ -42,8 +44,9 @@ static void append(weft_device *device, const narrow_kernel *const *list) {
         entries[index] = (kernel){(*list)->name, *list, bid, run_blocking, describe};
         device->kernels[index] = &entries[index];
         device->unavailable[index] = isa_unavailable((*list)->isa);
-        if (!own_order && (*list)->has_own_order && !device->unavailable[index])
-            own_order = *list;
+        const narrow_kernel **own_order = &own_orders[(*list)->takes_quantized];
+        if (!*own_order && (*list)->has_own_order && !device->unavailable[index])
+            *own_order = *list;
     }
 }
 

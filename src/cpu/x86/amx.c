@@ -33,9 +33,13 @@ static bool is_permitted(void) {
     return known == GRANTED;
 }
 
+const char *amx_refusal(void) {
+    return is_permitted() ? NULL : "the operating system does not permit AMX to this process";
+}
+
 static const char *shape_tiles(const problem *p, weft_type type, narrow_shape *shape) {
-    if (!is_permitted())
-        return "the operating system does not permit AMX to this process";
+    if (amx_refusal())
+        return amx_refusal();
     shape->strip = p->m <= TILE_ROWS ? p->m : (int64_t)2 * TILE_ROWS;
     shape->column_step = (int64_t)2 * PANEL_COLUMNS;
     shape->block_k = slab_depth(type);

@@ -5,6 +5,8 @@
 
 #include "cpu/narrow/kernel.h"
 
+/* Asks the operating system for the tiles. NULL if they may be used. */
+const char *amx_refusal(void);
 /* All of the shape but b_bytes and b_cycles, for a bf16 a. It may refuse. */
 const char *amx_bf16_shape(const problem *p, narrow_shape *shape);
 void amx_enter(const narrow_shape *shape);

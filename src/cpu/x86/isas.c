@@ -1,6 +1,7 @@
 /* x86's vector ISAs, and how to tell that both the CPU and the operating system have them. */
 #include "cpu/isa.h"
 #include "cpu/narrow/kernel.h"
+#include "cpu/quantized/kernels.h"
 
 #include <cpuid.h>
 
@@ -94,6 +95,7 @@ const narrow_kernel *const vector_narrow_kernels[] = {
     &avx512_f16, &avx512_bf16, &avx512_int8, &avx512_int8_widened,
     &avx2_vnni_int8,
     &avx2_f16, &avx2_bf16, &avx2_int8, &avx2_int8_widened,
+    X86_QUANTIZED_KERNELS,
     NULL,
 };
 /* clang-format on */
