@@ -4,6 +4,7 @@ target_include_directories(weft_harness PUBLIC .)
 add_subdirectory(cli)
 add_subdirectory(conformance)
 add_subdirectory(contract)
+add_subdirectory(weights)
 add_subdirectory(blas)
 add_subdirectory(xe)
 if(NOT WEFT_SANITIZE) # a user's program would need the sanitizer's runtime too

@@ -104,7 +104,7 @@ double block_cycles(const schedule *s, const problem *p, int64_t rows, int64_t c
 
     if (s->stage_left)
         cycles += copy_cycles(s, left, rows, k) +
-                  (left.column_stride != 1 ? far_cycles(left, s->m, rows, k) : 0);
+                  (left.column_stride != 1 || s->is_wide ? far_cycles(left, s->m, rows, k) : 0);
     if (!s->sums_in_output)
         cycles +=
             OUTPUT_COPY_FACTOR * copy_cycles(s, geometry_of(&p->c, s->swapped), rows, columns);

@@ -18,6 +18,8 @@ enum { TRANSPOSED_STRIP = 48 };
 enum { STRIP_BYTES = 768 * 1024, TALLEST_STRIP = 8 * TRANSPOSED_STRIP };
 /* Each block of k visits a page of the left operand and one of the sums for every row. */
 enum { ROWS_IN_TLB = 1056 };
+/* Fewer rows do not repay the longer copy into a wide right block. */
+enum { WIDE_ROWS = 448 };
 /* K is cut into pieces if there are too few rows to share out. */
 enum { SPLIT_BELOW_ROWS = 128, LEAST_PIECE = 512, MOST_PIECES = 32 };
 static const double CYCLES_PER_SECOND = 3e9;
@@ -32,6 +34,14 @@ static int64_t left_budget(void) {
 /* Sums are touched once a block of k, which the next cache can bear. */
 static int64_t sums_budget(void) {
     return 2 * this_machine.l2;
+}
+
+/* A wide right block lies in L3, and so do its sums. */
+static int64_t wide_budget(void) {
+    return 4 * this_machine.l2;
+}
+static int64_t sums_budget_of(const schedule *s) {
+    return s->is_wide ? 2 * wide_budget() : sums_budget();
 }
 
 /* The size of the fewest equal parts of at most `limit`, as a multiple of `step`. */
@@ -103,6 +113,8 @@ static void split_k(schedule *s, const problem *p) {
 
 /* With few rows a block is soon done, and the next one is arriving in L2 all the while. */
 static int64_t block_budget(const schedule *s) {
+    if (s->is_wide)
+        return wide_budget();
     return s->m <= ROWS_BEFORE_NEXT_BLOCK ? right_budget() * 3 / 4 : right_budget();
 }
 
@@ -126,7 +138,7 @@ static int64_t streaming_depth(const schedule *s, const problem *p) {
 static int64_t cached_depth(const schedule *s, const problem *p) {
     const int64_t size = s->e->element_size;
     /* A strip that meets many panels should stay near L1; a large L2 keeps blocks wide even so. */
-    int64_t depth = this_machine.l2 >= 1 << 20 ? 2 * USUAL_DEPTH : USUAL_DEPTH;
+    int64_t depth = this_machine.l2 >= 1 << 20 || s->is_wide ? 2 * USUAL_DEPTH : USUAL_DEPTH;
     if (s->method == DOT)
         depth = right_budget() / (min_i64(s->n, 4 * column_step(s)) * size);
     else if (s->m <= tile_rows(s) && format_read(p) && !s->stage_right)
@@ -178,19 +190,19 @@ static void choose_blocks(schedule *s, const problem *p) {
 
     const int64_t depth = max_i64(is_swept(s) ? s->run : s->block_k, USUAL_DEPTH / 8);
     const int64_t widest = min_i64(block_budget(s) / (depth * size),
-                                   sums_budget() / (s->halves * tallest_strip(s) * size));
+                                   sums_budget_of(s) / (s->halves * tallest_strip(s) * size));
     s->block_n = even_part(s->n, widest, column_step(s));
     s->block_m = s->m;
-    if (p->k > s->block_k && s->n > 2 * s->e->panel && !p->triangle)
+    if (p->k > s->block_k && s->n > 2 * s->e->panel && !p->triangle && !s->is_wide)
         s->block_m = even_part(s->m, ROWS_IN_TLB, s->strip);
     if (!s->sums_in_output && s->pieces == 1 && keeps_block_of_sums(s, p))
-        s->block_m =
-            even_part(s->block_m, sums_budget() / (s->halves * sums_stride(s) * size), s->strip);
+        s->block_m = even_part(s->block_m, sums_budget_of(s) / (s->halves * sums_stride(s) * size),
+                               s->strip);
 
     const bool is_one_stream = left.row_stride * size <= CACHE_LINE * 4 && left.column_stride == 1;
     const bool has_time = s->method != DOT && !is_swept(s);
     s->prefetches_left = has_time && !is_one_stream && is_beyond_l2(s, p, 2 * s->m);
-    s->prefetches_right = has_time && is_beyond_l2(s, p, s->n);
+    s->prefetches_right = has_time && !s->is_wide && is_beyond_l2(s, p, s->n);
 }
 
 static void size_scratch(schedule *s, const problem *p) {
@@ -275,10 +287,35 @@ const char *make_schedule(const engine *e, method how, const problem *p, offer *
     return NULL;
 }
 
+/* AMD's L3 runs at the cores' own clock and delivers up to 32 bytes a cycle, of which half is
+ * dependable. Others' are far slower. */
+static bool can_stream_from_l3(const engine *e) {
+    const tile_family *tiles = &e->geometry.outer;
+    const double bytes_per_cycle = e->geometry.fmas_per_cycle * e->geometry.lanes *
+                                   (double)e->element_size / tiles->rows[tiles->width];
+    return this_machine.is_amd && bytes_per_cycle <= 16 && this_machine.l3 >= 4 * wide_budget();
+}
+
+/* Where L3 can feed the kernel, a large product takes right blocks many times the size of L2. The
+ * left operand and the sums then pass less often and in longer runs, and each strip of the left one
+ * meets enough panels to repay a copy into lines that share no set of L1. */
+static void widen_blocks(schedule *s, const problem *p) {
+    if (s->method != PACKED || p->triangle || s->m < WIDE_ROWS || p->k < (int64_t)2 * USUAL_DEPTH ||
+        s->block_n == s->n || !is_beyond_l2(s, p, s->n / 4 / p->batch.count) ||
+        !can_stream_from_l3(s->e))
+        return;
+    s->is_wide = true;
+    choose_depth(s, p);
+    s->stage_left = true;
+    place_sums(s, p);
+    choose_blocks(s, p);
+}
+
 void settle_schedule(const problem *p, offer *chosen) {
     schedule *s = (schedule *)&chosen->schedule;
     if (s->single_call)
         return;
+    widen_blocks(s, p);
     s->threads = threads_for(p, chosen->seconds * CYCLES_PER_SECOND);
     if (s->threads > 1) {
         share_among_threads(s, p);
@@ -297,7 +334,8 @@ size_t scratch_bound(const problem *largest) {
     const double side = (double)max_i64(largest->m * largest->batch.count, largest->n) + ROUNDING;
     const double depth = (double)largest->k + ROUNDING;
     const double by_size = 2 * side * (depth + side) * (double)type_size(largest->accumulator);
-    const int64_t by_cache = 2 * (right_budget() + left_budget() + sums_budget());
+    const int64_t by_cache = 2 * (right_budget() + left_budget() + sums_budget()) +
+                             (this_machine.is_amd ? 3 * wide_budget() : 0);
     const int64_t seat = by_size < (double)by_cache ? (int64_t)by_size : by_cache;
     const int64_t pieces = largest->k >= (int64_t)2 * LEAST_PIECE ? PIECES_BYTES : 0;
     return (size_t)(thread_limit(&largest->threading) * seat + pieces + CACHE_LINE);

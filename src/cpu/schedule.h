@@ -1,9 +1,9 @@
 /* How the CPU driver goes through one problem.
  *
  * The driver sees sums[m][n] = left[m][k] @ right[k][n]. That is c = a @ b or, when swapped, its
- * transpose. A block of the right operand stays in L2 while strips of the left one stream past it,
- * so the larger operand of a skinny product belongs on the left, where it is read once and in
- * place. Threads take whole blocks of sums and share nothing.
+ * transpose. A block of the right operand stays in L2, or L3 if that is fast, while strips of the
+ * left one stream past it, so the larger operand of a skinny product belongs on the left, where it
+ * is read once and in place. Threads take whole blocks of sums and share nothing.
  *
  * Everything that orders a sum (method, swapped, run, block_k, piece_k) is chosen before the thread
  * count is looked at. */
@@ -40,6 +40,7 @@ typedef struct schedule {
     bool single_call;             /* tiny.h does each matrix, and only `threads` below counts */
     bool stage_left, stage_right; /* copied into scratch memory before use */
     bool prefetches_left, prefetches_right;
+    bool is_wide; /* the right block lies in L3 */
     bool sums_in_output;
     bool kernel_scales; /* the kernel applies alpha and beta */
     int32_t halves;     /* 2 with a gate */

@@ -7,6 +7,8 @@
 static const double TASK_CYCLES = 800;
 /* Cores differ in speed and start at different times, so some wait for part of the last task. */
 static const double LAST_TASK_WAIT = 0.5;
+/* Wide blocks lose more by being cut than the cost model sees. */
+static const double LAST_WIDE_TASK_WAIT = 0.2;
 enum { MOST_ROUNDS = 8 };
 
 int32_t threads_for(const problem *p, double cycles) {
@@ -30,7 +32,7 @@ static cut rate(const schedule *s, const problem *p, int64_t rows, int64_t colum
     const double rounds = (double)divide_up(task_count(s, p, rows, columns), s->threads);
     /* A matrix-vector product loses more by a finer cut: shorter streams, or more staging. */
     const bool prefers_whole = is_swept(s) ? p->k > s->run : s->method == DOT && s->stage_right;
-    const double wait = prefers_whole ? 0 : LAST_TASK_WAIT;
+    const double wait = prefers_whole ? 0 : s->is_wide ? LAST_WIDE_TASK_WAIT : LAST_TASK_WAIT;
     return (cut){rows, columns, (rounds + wait) * (task + TASK_CYCLES)};
 }
 
