@@ -14,10 +14,13 @@ typedef struct whereabouts {
 void begin_operands(operands *set) {
     set->count = 0;
     set->stream = NULL;
+    set->workspace = NULL;
     set->must_wait = false;
 }
 
 void release_operands(operands *set) {
+    if (set->workspace && set->workspace->deleter)
+        set->workspace->deleter(set->workspace);
     while (set->count > 0)
         Py_DECREF(set->owners[--set->count]);
 }
@@ -48,6 +51,10 @@ static bool view_dltensor(const char *name, const DLTensor *source, weft_tensor 
         return refuse_type(name, source->dtype);
     if (refusal)
         return RAISE(ValueError, "%s has %d axes: %s", name, source->ndim, refusal);
+    /* CuPy divides a negative stride by the element's size as an unsigned number. */
+    const int shift = __builtin_ctz(source->dtype.bits / 8);
+    for (int32_t axis = 0; axis < tensor->rank; axis++)
+        tensor->stride[axis] = (int64_t)((uint64_t)tensor->stride[axis] << shift) >> shift;
     *where = (whereabouts){device_of_dlpack(name, source->device), source->device};
     return where->device != NULL;
 }
@@ -120,6 +127,7 @@ static bool follow(operands *set, const char *name, PyObject *leader, const fram
     set->leader_name = name;
     set->kind = kind;
     set->device = where->device;
+    set->place = where->place;
     if (!kind || set->device == &the_cpu)
         return true;
     set->must_wait = !kind->shares_stream;
@@ -211,8 +219,24 @@ PyObject *new_array(const operands *set, weft_tensor *tensor, bool zeroed) {
     return array;
 }
 
-/* The framework will give the memory only to later work on the same stream. */
-static void *borrow_workspace(void *lender, size_t bytes) {
+static void ignore_complaint(void *context, const char *kind, const char *message) {
+    (void)context, (void)kind, (void)message;
+}
+
+/* Both are freed on return: the framework gives such memory only to later work on the stream. */
+static void *borrow_by_exchange(void *lender, size_t bytes) {
+    operands *set = lender;
+    int64_t length = (int64_t)bytes;
+    DLTensor prototype = {
+        .device = set->place, .ndim = 1, .dtype = weft_type_to_dlpack(WEFT_U8), .shape = &length};
+    versioned_tensor *lent;
+    if (set->kind->exchange->allocate(&prototype, &lent, NULL, ignore_complaint) != 0)
+        return NULL;
+    set->workspace = lent;
+    return (char *)lent->tensor.data + lent->tensor.byte_offset;
+}
+
+static void *borrow_an_array(void *lender, size_t bytes) {
     operands *set = lender;
     const PyGILState_STATE state = PyGILState_Ensure();
     weft_tensor memory = weft_vector(NULL, WEFT_U8, (int64_t)bytes);
@@ -227,7 +251,7 @@ bool place_call(operands *set, PyObject *threads, weft_options *options) {
     options->device = set->device->handle;
     options->stream = set->stream;
     if (allocates_on_gpu(set)) {
-        options->borrow = borrow_workspace;
+        options->borrow = set->kind->exchange ? borrow_by_exchange : borrow_an_array;
         options->lender = set;
     }
     return read_threads(threads, set->kind, options);

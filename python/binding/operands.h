@@ -14,8 +14,10 @@ typedef struct operands {
     const char *leader_name;
     const framework *kind; /* the leader's; NULL for NumPy */
     const device *device;
+    DLDevice place; /* the same, if the leader came through DLPack */
     void *stream;
-    bool must_wait; /* some array's framework does not know of `stream` */
+    versioned_tensor *workspace; /* or NULL */
+    bool must_wait;              /* some array's framework does not know of `stream` */
     int32_t count;
     PyObject *owners[MAX_OPERANDS];
     weft_tensor tensors[MAX_OPERANDS];

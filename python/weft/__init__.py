@@ -29,10 +29,14 @@ __version__: str = _core.version
 
 _threadpoolctl.register_once_imported()
 
+TYPE_CHECKING = False  # the typing module is slow to import
+if TYPE_CHECKING:
+    from . import torch as torch
+else:
 
-def __getattr__(name: str) -> object:
-    if name != "torch":
-        raise AttributeError(f"module 'weft' has no attribute {name!r}")
-    import importlib
+    def __getattr__(name: str) -> object:
+        if name != "torch":
+            raise AttributeError(f"module 'weft' has no attribute {name!r}")
+        import importlib
 
-    return importlib.import_module("weft.torch")
+        return importlib.import_module("weft.torch")

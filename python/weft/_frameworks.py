@@ -156,6 +156,9 @@ class Torch(DLPack):
 
     def allocate(self, like: Any, shape: Shape, dtype: str, zeroed: bool) -> Any:
         create = like.new_zeros if zeroed else like.new_empty
+        # PyTorch takes a microsecond longer over a tuple, and some time over any keyword.
+        if shape and like.dtype is self.dtypes[dtype]:
+            return create(*shape)
         return create(shape, dtype=self.dtypes[dtype])
 
     def prepare_to_write(self, array: Any) -> None:

@@ -16,11 +16,10 @@ class Packed(_core.Held):
     """K x N weights, or a batch of them, from pack or quantize. They go where matmul's b goes."""
 
     encoding: str | None  # None for dense weights
-    group: int | None = None  # this and the next are as quantize was given them
-    zero_points = False
     gated: bool
     nbytes: int
     _adapter: Adapter
+    _quantized_by: tuple[str, int | None, bool] | tuple[()] = ()  # quantize's arguments
 
     @property
     def device(self) -> Device:
@@ -180,5 +179,5 @@ def quantize(
     packed = pack_dense(
         b, second_half, gated, device, threads, str(encoding), group or 0, zero_points
     )
-    packed.group, packed.zero_points = group, zero_points
+    packed._quantized_by = (encoding, group, zero_points)
     return packed

@@ -37,10 +37,12 @@ def is_linear(module: nn.Module) -> bool:
     return isinstance(module, nn.Linear) or _fusion.class_path(module) == CONV1D
 
 
-def reason_to_leave(layer: nn.Module, name: str, skip: list[str]) -> str | None:
-    if any(fnmatch.fnmatchcase(name, pattern) for pattern in skip):
+def reason_to_leave(
+    layer: nn.Module, names: list[str], skip: list[str], recipe: Recipe
+) -> str | None:
+    if any(fnmatch.fnmatchcase(name, pattern) for name in names for pattern in skip):
         return "it is in skip"
-    if not name:
+    if names == [""]:
         return "a model cannot replace itself: put it in an nn.Sequential"
     if isinstance(layer, nn.Linear) and type(layer) is not nn.Linear:
         return f"it is a {type(layer).__name__}, which may do more than nn.Linear"
@@ -49,7 +51,7 @@ def reason_to_leave(layer: nn.Module, name: str, skip: list[str]) -> str | None:
     weight = layer.weight
     if type(weight) is not nn.Parameter or weight.layout != torch.strided:
         return "its weight is not a plain parameter"
-    if weight.dtype not in FLOATS:
+    if weight.dtype not in FLOATS or (recipe.encoding and weight.dtype == torch.float64):
         return f"its weight is {weight.dtype}"
     if weight.device.type not in ("cpu", "cuda"):
         return f"its weight is on {weight.device}"
@@ -65,7 +67,7 @@ def packed_twin(layer: nn.Module, recipe: Recipe, **mode: Any) -> PackedLinear:
     weight, bias = layer.get_parameter("weight"), layer._parameters.get("bias")
     weights = recipe(weight.T if transposed else weight)
     twin = PackedLinear(weights, bias, dtype=weight.dtype, transposed=transposed, **mode)
-    twin.training = layer.training
+    twin.recipe, twin.training = recipe, layer.training
     return twin
 
 
@@ -82,9 +84,9 @@ def accelerate(
 ) -> Report:
     """Replaces each nn.Linear and Hugging Face Conv1D by a PackedLinear, in place, for inference.
 
-    `weights` is None to keep their type, an encoding of weft.quantize, or a function from a layer's
-    name to either. `skip` has shell patterns of names. `fuse` also moves activations and gates into
-    the layers before them, where a module is a simple chain.
+    `weights` is None to keep their type, "bfloat16", "float16", an encoding of weft.quantize, or a
+    function from a layer's name to one of these. `skip` has shell patterns of names. `fuse` also
+    moves activations and gates into the layers before them, where a module is a simple chain.
     """
     if not isinstance(model, nn.Module):
         raise TypeError(f"model is a {type(model).__name__}, which is no nn.Module")
@@ -99,10 +101,10 @@ def accelerate(
     report = Report()
     for names in names_by_layer.values():
         layer = model.get_submodule(names[0])
-        if reason := next(filter(None, (reason_to_leave(layer, n, patterns) for n in names)), None):
+        recipe = Recipe(weights(names[0]) if callable(weights) else weights, group, zero_points)
+        if reason := reason_to_leave(layer, names, patterns, recipe):
             report.left |= dict.fromkeys(names, reason)
             continue
-        recipe = Recipe(weights(names[0]) if callable(weights) else weights, group, zero_points)
         twin = packed_twin(layer, recipe, reproducible=reproducible, precision=precision)
         for name in names:
             parent, _, attribute = name.rpartition(".")

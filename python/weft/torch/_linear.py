@@ -24,6 +24,8 @@ class Recipe:
     def __call__(self, weights: Tensor) -> Packed:
         if self.encoding is None:
             return pack(weights)
+        if self.encoding in ("bfloat16", "float16"):
+            return pack(weights.to(getattr(torch, self.encoding)))
         return quantize(weights, self.encoding, self.group, zero_points=self.zero_points)
 
 
@@ -48,7 +50,7 @@ class PackedLinear(nn.Module):
             raise ValueError(f"a linear layer needs one matrix without a gate, not {weights}")
         self.in_features, self.out_features = weights.shape
         self.transposed, self.reproducible, self.precision = transposed, reproducible, precision
-        self.recipe = Recipe(weights.encoding, weights.group, weights.zero_points)
+        self.recipe = Recipe(*weights._quantized_by)
         if bias is not None and not isinstance(bias, nn.Parameter):
             bias = nn.Parameter(bias, requires_grad=False)
         self.bias = bias
