@@ -6,10 +6,10 @@ target_compile_definitions(weft_cli_test PRIVATE
 add_dependencies(weft_cli_test weft_cli)
 add_test(NAME command COMMAND weft_cli_test)
 
-find_program(WEFT_PYTHON python3)
-if(WEFT_PYTHON AND NOT CMAKE_CROSSCOMPILING)
+find_program(WEFT_TEST_PYTHON python3)
+if(WEFT_TEST_PYTHON AND NOT CMAKE_CROSSCOMPILING)
   add_test(NAME command_against_numpy
-           COMMAND ${WEFT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/against_numpy.py)
+           COMMAND ${WEFT_TEST_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/against_numpy.py)
   set_tests_properties(command_against_numpy PROPERTIES
     ENVIRONMENT "WEFT_COMMAND=$<TARGET_FILE:weft_cli>" SKIP_RETURN_CODE 77)
 endif()
