@@ -8,4 +8,10 @@ if(CMAKE_CROSSCOMPILING OR WEFT_SANITIZE)
   set(effort --cases 40 --scale 0.3)
 endif()
 set(WEFT_CONFORMANCE_OPTIONS "${effort}" CACHE STRING "Options that ctest gives weft_conformance")
-add_test(NAME conformance COMMAND weft_conformance ${WEFT_CONFORMANCE_OPTIONS})
+
+# In parts, so that they share the cores, and first, as they take longest.
+foreach(part 1 2 3 4)
+  add_test(NAME conformance_${part}
+           COMMAND weft_conformance --part ${part}/4 ${WEFT_CONFORMANCE_OPTIONS})
+  set_tests_properties(conformance_${part} PROPERTIES COST 100)
+endforeach()

@@ -95,16 +95,17 @@ static size_t byte_count(const array *x) {
 
 /* Signalling NaNs: they poison a sum that reads them, and no arithmetic can write them back. */
 static void fill_with_canaries(const array *x) {
-    for (int64_t i = 0; i < x->capacity; i++) {
-        if (x->type == WEFT_F64)
-            ((uint64_t *)x->image)[i] = 0x7FF5A5A5A5A5A5A5U;
-        else if (element_size(x->type) == 4)
-            ((uint32_t *)x->image)[i] = 0x7FA5A5A5U;
-        else if (element_size(x->type) == 1)
-            ((uint8_t *)x->image)[i] = is_fp8(x->type) ? 0x7F : 0x5A;
-        else
-            ((uint16_t *)x->image)[i] = x->type == WEFT_F16 ? 0x7D5A : 0x7FA5;
-    }
+    const size_t width = element_size(x->type), bytes = byte_count(x);
+    if (x->type == WEFT_F64)
+        *(uint64_t *)x->image = 0x7FF5A5A5A5A5A5A5U;
+    else if (width == 4)
+        *(uint32_t *)x->image = 0x7FA5A5A5U;
+    else if (width == 2)
+        *(uint16_t *)x->image = x->type == WEFT_F16 ? 0x7D5A : 0x7FA5;
+    else
+        *(uint8_t *)x->image = is_fp8(x->type) ? 0x7F : 0x5A;
+    for (size_t done = width; done < bytes; done *= 2)
+        memcpy((char *)x->image + done, x->image, 2 * done < bytes ? done : bytes - done);
 }
 
 void array_upload(array *x, const target *device) {

@@ -1,5 +1,7 @@
 /* A trial's values. Each is a pure function of the seed and its place, so that trials which differ
  * in storage or in their range of rows hold the same numbers. */
+#include <stdlib.h>
+
 #include "groups.h"
 #include "support/number.h"
 #include "support/random.h"
@@ -60,6 +62,12 @@ static void fill_matrix(const trial *t, const array *x, role which, uint64_t see
     const int64_t first_row = which == RIGHT ? 0 : t->first_row;
     const bool rows_vary = !has_axis(x->repeated | x->broadcast | x->hidden, ROW);
     const uint64_t matrix_key = mix(seed, matrix);
+    uint64_t *columns = host_allocate(x->size[COLUMN], sizeof *columns);
+    for (int64_t j = 0; j < x->size[COLUMN]; j++) {
+        columns[j] = has_axis(x->repeated, COLUMN) ? 0 : (uint64_t)j;
+        if (which == RIGHT)
+            columns[j] = limit_variety(t, x, mix(matrix_key, columns[j]));
+    }
 
     for (int64_t i = 0; i < x->size[ROW]; i++) {
         const uint64_t row = rows_vary ? (uint64_t)(first_row + i) : 0;
@@ -68,16 +76,14 @@ static void fill_matrix(const trial *t, const array *x, role which, uint64_t see
                                      ? mix(seed, limit_variety(t, x, mix(matrix_key, row)))
                                      : mix(matrix_key, row);
         for (int64_t j = 0; j < x->size[COLUMN]; j++) {
-            uint64_t column = has_axis(x->repeated, COLUMN) ? 0 : (uint64_t)j;
-            if (which == RIGHT)
-                column = limit_variety(t, x, mix(matrix_key, column));
-            double value = value_from(mix(row_key, column), kind, x->type, exponent);
+            double value = value_from(mix(row_key, columns[j]), kind, x->type, exponent);
             if (activations)
-                value =
-                    narrow(x->type, value * activation_factor(t, row_key, (int64_t)column, value));
+                value = narrow(x->type,
+                               value * activation_factor(t, row_key, (int64_t)columns[j], value));
             *values++ = value;
         }
     }
+    free(columns);
 }
 
 /* The ends are favoured, because that is where tails and padding meet the data. */

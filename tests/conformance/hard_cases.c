@@ -358,7 +358,6 @@ static outcome run_case(const generator *g, int32_t index, input_types types, in
 
 /* Runs the case in every type that the subject takes, whichever it was first reported in. */
 outcome check_hard_case(const generator *g, rng *r, int32_t index) {
-    (void)r;
     const subject *s = &g->subject;
     if (!(cases[index].features >> (g->feature.family + g->feature.grouped * FAMILIES) & 1) ||
         (cases[index].is_grid_limit &&
@@ -368,14 +367,17 @@ outcome check_hard_case(const generator *g, rng *r, int32_t index) {
     for (int32_t i = 0; i < g->type_count; i++) {
         if (g->feature.family == FLOATS && g->types[i].a != g->types[i].b)
             break;
-        for (int32_t encoding = 0; encoding <= LAST_ENCODING; encoding++) {
+        const int64_t first = random_between(r, 0, LAST_ENCODING);
+        for (int64_t turn = 0; turn <= LAST_ENCODING; turn++) {
+            const int32_t encoding = (int32_t)((first + turn) % (LAST_ENCODING + 1));
             const outcome result = suits(g, encoding, cases[index].k)
                                        ? run_case(g, index, g->types[i], encoding)
                                        : REFUSED;
             if (result == FAILED || (result == PASSED && cases[index].is_grid_limit))
                 return result;
-            if (result == PASSED)
-                overall = PASSED;
+            overall = result == PASSED ? PASSED : overall;
+            if (result == PASSED && g->scale < 1) /* one encoding for each type is enough there */
+                break;
         }
     }
     return overall;

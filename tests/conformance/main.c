@@ -19,6 +19,7 @@ static const char usage[] =
     "                  without --feature, a kernel's features share them\n"
     "  --scale X       of the larger sizes: 0.2 suits emulators and sanitizers (1)\n"
     "  --only CHECK[:N]  random, order, rows, repeat, hard or sweep, or one case of it\n"
+    "  --part I/N      only every Nth kernel, so that N processes share the work\n"
     "  --verbose       describe each case before it runs\n"
     "  --digests       print hashes of reproducible results instead, on the CPU by default\n";
 
@@ -35,15 +36,18 @@ static const char *const feature_names[FEATURES] = {
 static const struct {
     const char *device, *features[FEATURES];
 } promises[] = {
-    {"cpu", {"floats"}},
-    {"cuda", {"floats"}},
+    {"cpu",
+     {"floats", "int8", "requantized", "grouped-floats", "grouped-int8", "grouped-requantized"}},
+    {"cuda",
+     {"floats", "int8", "requantized", "fp8", "grouped-floats", "grouped-int8",
+      "grouped-requantized", "grouped-fp8"}},
     {"xe", {"floats", "int8"}},
 };
 
 typedef struct settings {
     const char *program, *device, *kernel, *feature, *encoding, *only;
     uint64_t seed;
-    int32_t cases;
+    int32_t cases, part, parts;
     double scale;
     bool verbose, digests;
 } settings;
@@ -198,11 +202,14 @@ static void test_kernels(const settings *set, const target *device, tally *total
         exact |= strcmp(weft_kernel_name(device->handle, i), set->kernel) == 0;
 
     printf("%s: %s\n", device->name, weft_device_description(device->handle));
-    for (int32_t i = 0; i < count; i++) {
+    for (int32_t i = 0, turn = 0; i < count; i++) {
         const char *name = weft_kernel_name(device->handle, i);
         const char *reason = weft_kernel_unavailable(device->handle, i);
         if (set->kernel &&
             (exact ? strcmp(name, set->kernel) != 0 : !begins_with(name, set->kernel)))
+            continue;
+        turn += !reason;
+        if (turn % set->parts != set->part - 1)
             continue;
         if (reason) {
             printf("skipped %s %-28s %s\n", device->name, name, reason);
@@ -211,7 +218,7 @@ static void test_kernels(const settings *set, const target *device, tally *total
             test_kernel(set, device, name, totals);
         }
     }
-    if (!set->kernel || strcmp(set->kernel, "default") == 0)
+    if (set->part == 1 && (!set->kernel || strcmp(set->kernel, "default") == 0))
         test_kernel(set, device, NULL, totals);
 }
 
@@ -250,15 +257,36 @@ static double parse_number(const char *text, double least, double most) {
     return value;
 }
 
+static void parse_part(char *text, settings *set) {
+    char *slash = strchr(text, '/');
+    if (!slash)
+        exit_with_usage("a part is written like 1/4\n");
+    *slash = 0;
+    set->parts = (int32_t)parse_number(slash + 1, 1, 1000);
+    set->part = (int32_t)parse_number(text, 1, set->parts);
+}
+
 static settings parse_settings(int argc, char **argv) {
-    static const struct option options[] = {
-        {"device", required_argument, NULL, 'd'},  {"kernel", required_argument, NULL, 'k'},
-        {"seed", required_argument, NULL, 's'},    {"cases", required_argument, NULL, 'c'},
-        {"scale", required_argument, NULL, 'x'},   {"only", required_argument, NULL, 'o'},
-        {"verbose", no_argument, NULL, 'v'},       {"digests", no_argument, NULL, 'g'},
-        {"feature", required_argument, NULL, 'f'}, {"encoding", required_argument, NULL, 'e'},
-        {"help", no_argument, NULL, 'h'},          {0}};
-    settings set = {.program = argv[0], .encoding = "", .seed = 1, .cases = 120, .scale = 1};
+    static const struct option options[] = {{"device", required_argument, NULL, 'd'},
+                                            {"kernel", required_argument, NULL, 'k'},
+                                            {"seed", required_argument, NULL, 's'},
+                                            {"cases", required_argument, NULL, 'c'},
+                                            {"scale", required_argument, NULL, 'x'},
+                                            {"only", required_argument, NULL, 'o'},
+                                            {"verbose", no_argument, NULL, 'v'},
+                                            {"digests", no_argument, NULL, 'g'},
+                                            {"feature", required_argument, NULL, 'f'},
+                                            {"encoding", required_argument, NULL, 'e'},
+                                            {"part", required_argument, NULL, 'p'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
+    settings set = {.program = argv[0],
+                    .encoding = "",
+                    .seed = 1,
+                    .cases = 120,
+                    .part = 1,
+                    .parts = 1,
+                    .scale = 1};
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
         switch (option) {
         case 'd':
@@ -284,6 +312,9 @@ static settings parse_settings(int argc, char **argv) {
             break;
         case 'o':
             set.only = optarg;
+            break;
+        case 'p':
+            parse_part(optarg, &set);
             break;
         case 'v':
             set.verbose = true;
