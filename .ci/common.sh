@@ -1,43 +1,38 @@
 # What a stage can use. Stages run in the repository's root, under `set -euo pipefail`.
 
 WORK=${WEFT_CI_DIR:-$PWD/build-ci}
+STATE=$WORK/state # of this run: each stage's log and verdict
 JOBS=${JOBS:-$(nproc)}
 VENV=$WORK/venv
+NATIVE=$WORK/release # the test stage's build
 # Instrumented kernels are slow to compile with more optimisation, or with their variables tracked.
 SANITIZER_FLAGS="-O1 -fno-var-tracking"
-mkdir -p "$WORK"
 
-# need_apt PACKAGE...
-need_apt() {
-    local package missing=()
-    for package; do
-        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
-            missing+=("$package")
+PATH=$VENV/bin:$PATH:$WORK/nvcc/bin
+export UV_PYTHON_DOWNLOADS=never UV_CACHE_DIR=$WORK/uv
+# Several stages configure the same library with other things beside it. It is compiled once.
+export CMAKE_C_COMPILER_LAUNCHER=ccache CCACHE_DIR=$WORK/ccache CCACHE_DEPEND=1
+
+# A stage's lines that begin with `need_` have been run ahead of it, by needs.sh's functions.
+need_apt() { :; }
+need_pip() { :; }
+need_nvcc() { :; }
+need_command() { :; }
+
+wait_for() {
+    until [[ -e $STATE/$1 ]]; do sleep 0.5; done
+}
+
+passed() {
+    grep -q '^ok' "$STATE/$1"
+}
+
+# after STAGE...: waits for those of these earlier stages that are part of this run.
+after() {
+    local stage
+    for stage; do
+        [[ ! -e $STATE/$stage.planned ]] || wait_for "$stage"
     done
-    ((${#missing[@]})) || return 0
-    apt-get update -qq
-    DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
-}
-
-# need_pip REQUIREMENT...: into one virtual environment, which it puts first on the PATH.
-need_pip() {
-    need_apt python3-venv ca-certificates
-    [[ -x $VENV/bin/pip ]] || /usr/bin/python3 -m venv "$VENV"
-    "$VENV/bin/pip" install --quiet --disable-pip-version-check "$@"
-    PATH=$VENV/bin:$PATH
-}
-
-# Puts a CUDA compiler on the PATH, unless there is one.
-need_nvcc() {
-    need_apt g++
-    ! command -v nvcc >/dev/null || return 0
-    need_pip nvidia-{cuda-nvcc,cuda-crt,cuda-runtime,cuda-cccl,nvvm}'==13.0.*'
-    local toolkit
-    toolkit=$(echo "$VENV"/lib/python3*/site-packages/nvidia/cu13)
-    # The wheels lack two links that nvcc and CMake expect.
-    ln -sfn lib "$toolkit/lib64"
-    ln -sf libcudart.so.13 "$toolkit/lib/libcudart.so"
-    PATH=$toolkit/bin:$PATH
 }
 
 # sources PATTERN...: the project's files, committed or new.
@@ -49,7 +44,7 @@ sources() {
 # options say otherwise, no GPU library.
 configure() {
     cmake -S . -B "$WORK/$1" --log-level=WARNING --no-warn-unused-cli -DCMAKE_RULE_MESSAGES=OFF \
-        -DWEFT_WERROR=ON -DWEFT_CUDA=OFF -DWEFT_XE=OFF "${@:2}"
+        -DCMAKE_TARGET_MESSAGES=OFF -DWEFT_WERROR=ON -DWEFT_CUDA=OFF -DWEFT_XE=OFF "${@:2}"
 }
 
 # build NAME TARGET...: everything, if no target is named.
@@ -62,4 +57,20 @@ run_tests() {
     ctest --test-dir "$WORK/$1" --output-on-failure --no-tests=error --parallel "$JOBS" "${@:2}"
 }
 
-need_apt gcc libc6-dev make cmake git
+# make_native TARGET: the Makefile's, as the README has it but with warnings as errors.
+make_native() {
+    make "$1" BUILD="$NATIVE" JOBS="$JOBS" \
+        CMAKE_FLAGS="-DWEFT_WERROR=ON -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF"
+}
+
+# Sees to it that $NATIVE is built, and that native.digests holds its reproducible results.
+use_native_build() {
+    after test
+    (
+        flock 9
+        [[ ! -s $STATE/native.digests ]] || exit 0
+        make_native all
+        "$NATIVE/bin/weft_conformance" --digests >"$STATE/new.digests"
+        mv "$STATE/new.digests" "$STATE/native.digests"
+    ) 9>"$STATE/native.lock"
+}

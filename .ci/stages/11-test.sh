@@ -2,6 +2,5 @@
 need_apt g++ pkg-config # without them, two tests of the installed package are skipped
 need_pip numpy          # without it, so is the test of the command against NumPy
 
-options=(BUILD="$WORK/release" JOBS="$JOBS" CMAKE_FLAGS="-DWEFT_WERROR=ON -DCMAKE_RULE_MESSAGES=OFF")
-make test "${options[@]}"
-make demo "${options[@]}"
+make_native test
+make_native demo

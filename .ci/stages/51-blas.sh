@@ -2,15 +2,14 @@
 need_apt libblas-test liblapack-test
 need_pip numpy scipy pytest hypothesis
 
-configure release
-build release weft_cli
+use_native_build
 
 printf '%s\n' z c d s |
-    xargs -n 1 -P "$JOBS" tests/blas/netlib.sh "$WORK/release/lib/libweft_blas.so"
+    xargs -n 1 -P "$JOBS" tests/blas/netlib.sh "$NATIVE/lib/libweft_blas.so"
 
 # pytest_on_weft ARGUMENT...: fails also if `weft run` saw no call.
 pytest_on_weft() {
-    (cd "$WORK" && release/bin/weft run -- pytest -q -p no:cacheprovider "$@" 2>&1 | tee pytest.log)
+    (cd "$WORK" && "$NATIVE/bin/weft" run -- pytest -q -p no:cacheprovider "$@" 2>&1 | tee pytest.log)
     if grep -q '^weft: no call' "$WORK/pytest.log"; then return 1; fi
 }
 

@@ -1,9 +1,10 @@
 # The tests on a Cortex-A53, which has NEON and nothing later.
+need_apt qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
 source .ci/emulation.sh
 
-record_native_digests
 configure_arm
 build arm
+use_native_build
 a53=(qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu cortex-a53)
 suite=$WORK/arm/bin/weft_conformance
 

@@ -1,9 +1,10 @@
 # One RISC-V binary at every vector length, with tail and masked lanes poisoned, and without V.
+need_apt qemu-user clang-19 llvm-19 gcc-riscv64-linux-gnu libc6-dev-riscv64-cross
 source .ci/emulation.sh
 
-record_native_digests
 configure_riscv
 build riscv
+use_native_build
 suite=$WORK/riscv/bin/weft_conformance
 
 # with_vlen BITS PROGRAM...
@@ -31,7 +32,7 @@ finish
 
 # GCC 12 has no vector intrinsics. The build must say so, and its portable C must work.
 prints "will use portable C" configure riscv-gcc --toolchain cmake/riscv64.cmake \
-    -DCMAKE_C_COMPILER=riscv64-linux-gnu-gcc-12
+    -DCMAKE_C_COMPILER=riscv64-linux-gnu-gcc-12 -DCMAKE_C_FLAGS_RELEASE=-O1
 build riscv-gcc weft
 by_gcc=(with_vlen 256 -E "LD_PRELOAD=$WORK/riscv-gcc/lib/libweft.so" "$suite")
 prints "with generic" "${by_gcc[@]}" --device cpu --kernel default --only hard

@@ -1,21 +1,30 @@
 # The Xe back end without a card: on PoCL, over the model, and through Intel's compiler.
 need_apt g++ python3 opencl-c-headers ocl-icd-libopencl1 pocl-opencl-icd libclblast1
-.ci/install-ocloc.sh "$WORK/intel"
+# Debian 12's own ocloc silently drops 2D stores and prefetches.
+need_command .ci/unpack-debian.sh "$WORK/intel" sid intel-ocloc libigc2 libigdfcl2 libigc2-tools
 
-# The first stage's build is reused, so that the CPU's code is not compiled again.
-configure release -DWEFT_XE=ON
-build release
-bin=$WORK/release/bin
+cat >"$WORK/intel/ocloc" <<'END'
+#!/bin/sh
+usr=$(dirname "$0")/root/usr
+libraries=$usr/lib/x86_64-linux-gnu
+exec "$libraries/ld-linux-x86-64.so.2" --library-path "$libraries" "$usr"/bin/ocloc-* "$@"
+END
+chmod +x "$WORK/intel/ocloc"
+
+use_native_build
+configure xe -DWEFT_XE=ON
+build xe
+bin=$WORK/xe/bin
 
 prefix=$WORK/xe-prefix
-cmake --install "$WORK/release" --prefix "$prefix" >/dev/null
+cmake --install "$WORK/xe" --prefix "$prefix" >/dev/null
 [[ $(nm -D --defined-only -j "$prefix/lib/libweft_xe.so") == weft_backend ]]
 [[ $(readelf -d "$prefix/lib/libweft_xe.so") != *libOpenCL* ]]
 g++ -std=c++17 -Wall -Wextra -Wpedantic -Werror -fsyntax-only -x c++ "$prefix/include/weft/xe.h"
 "$WORK/intel/ocloc" compile -q -file tests/xe/messages.cl -device pvc -options "-I$prefix/include" \
     -out_dir "$prefix"
 
-JOBS=$JOBS tests/xe/disassembly.py "$WORK/release/lib/libweft_xe_programs.so" "$WORK/intel/ocloc"
+JOBS=$JOBS tests/xe/disassembly.py "$WORK/xe/lib/libweft_xe_programs.so" "$WORK/intel/ocloc"
 
 # PoCL spends its time compiling, on one thread, so two runs that share no program overlap.
 export POCL_CACHE_DIR=$WORK/pocl WEFT_XE_DEVICE="Portable Computing Language"
@@ -25,7 +34,7 @@ modelled=$!
 trap 'wait' EXIT
 "${suite[@]}"
 "$bin/weft_conformance" --device xe --kernel default --only hard # with those at a grid's limits
-"$bin/weft_conformance" --digests | grep product >"$WORK/cpu-products"
+grep product "$STATE/native.digests" >"$WORK/cpu-products"
 "$bin/weft_conformance" --digests --device xe | grep product | diff "$WORK/cpu-products" -
 WEFT_XE_MODEL=1 "$bin/weft_xe_test"
 wait $modelled

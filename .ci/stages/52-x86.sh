@@ -1,8 +1,9 @@
 # The same bits from each of this machine's ISAs, and the fallbacks for x86 CPUs without AVX2.
+need_apt qemu-user
 source .ci/emulation.sh
 
-record_native_digests
-suite=$WORK/release/bin/weft_conformance
+use_native_build
+suite=$NATIVE/bin/weft_conformance
 
 start "portable C" same_bits env WEFT_MAX_ISA=generic "$suite"
 if [[ $(uname -m) == x86_64 ]]; then

@@ -1,7 +1,10 @@
 # The modelled figures of docs/arm-riscv.md. Unlike timings, they are the same on every machine.
+need_apt gcc-aarch64-linux-gnu libc6-dev-arm64-cross
+need_apt clang-19 llvm-19 gcc-riscv64-linux-gnu libc6-dev-riscv64-cross
+need_apt llvm-22 python3 qemu-user
 source .ci/emulation.sh
-need_apt llvm-22 python3
 
+after arm riscv
 configure_arm
 build arm weft
 bench/models/loop_rate.py "$WORK/arm/lib/libweft.so" --compare --require 85

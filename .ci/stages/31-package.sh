@@ -1,0 +1,12 @@
+# The Python package, installed from the checkout, with PyTorch, Dask and ScaLAPACK.
+need_apt python3-dev openmpi-bin libscalapack-openmpi2.2 libdlpack-dev
+need_pip --into "$WORK/package" --group test
+
+after test # whose objects are reused, so that only the binding is compiled
+export UV_PYTHON=$WORK/package
+CMAKE_GENERATOR="Unix Makefiles" CMAKE_BUILD_PARALLEL_LEVEL=$JOBS \
+    uv build --quiet --wheel --clear --out-dir "$WORK/wheel" \
+    -C cmake.args="-DWEFT_WERROR=ON;-DWEFT_CUDA=OFF;-DWEFT_XE=OFF"
+uv pip install --quiet --reinstall-package weft "$WORK"/wheel/weft-*.whl
+
+"$WORK/package/bin/pytest" -q -p no:cacheprovider -m 'not slow' --numprocesses "$JOBS" --dist loadfile
