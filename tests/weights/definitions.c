@@ -11,7 +11,8 @@ gguf_block gguf_block_of(weft_encoding encoding) {
 }
 
 static double f16_at(const uint8_t *bytes) {
-    return decode_16((uint16_t)(bytes[0] + 256 * bytes[1]), 10);
+    const uint16_t half = (uint16_t)(bytes[0] + 256 * bytes[1]);
+    return load_element(WEFT_F16, &half, 0);
 }
 
 static double mxfp4(int code, int exponent) {
