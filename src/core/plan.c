@@ -24,7 +24,9 @@ struct weft_plan {
     offer chosen;
     size_t workspace_size;
     weft_type shortcut_type; /* 0 unless runs may try the shortcut */
-    char kernel[];           /* options.kernel */
+    bool is_prepared;        /* for the shortcut, at the planned sizes and strides */
+    prepared_shortcut prepared;
+    char kernel[]; /* options.kernel */
 };
 
 static bool op_has_tensor(const weft_op *op) {
@@ -112,6 +114,10 @@ static weft_status create(const weft_tensor *a, const weft_tensor *b, const weft
     plan->chosen = chosen;
     const bool plain = is_plain_matrix(a, c->type) && is_plain_matrix(b, c->type);
     plan->shortcut_type = plain && options_allow_shortcut(&options) ? c->type : 0;
+    weft_gemm_call product;
+    describe_product(a, b, c, &product);
+    plan->is_prepared = plan->shortcut_type && is_plain_matrix(c, c->type) &&
+                        prepare_cpu_shortcut(&product, &options, &plan->prepared);
     plan->workspace_size = workspace_size > chosen.workspace ? workspace_size : chosen.workspace;
     *result = plan;
     return WEFT_OK;
@@ -251,15 +257,36 @@ __attribute__((noinline)) static weft_status run_plan(const weft_plan *plan, con
     return choose_and_run(&p, options.kernel);
 }
 
+static bool is_plain_run(const weft_run *run) {
+    return !run || (run->size == sizeof *run && !run->scaling && !run->groups);
+}
+
 static bool fits_shortcut(const weft_plan *plan, const weft_tensor *a, const weft_tensor *c) {
     return plan && a && c && c->type == plan->shortcut_type && c->shape[0] <= plan->c.shape[0] &&
            c->shape[1] <= plan->c.shape[1] && a->shape[1] <= plan->a.shape[1];
 }
 
-weft_status weft_plan_run(const weft_plan *plan, const weft_tensor *a, const weft_tensor *b,
-                          const weft_tensor *c, const weft_run *run) {
-    if ((!run || (run->size == sizeof *run && !run->scaling && !run->groups)) &&
-        fits_shortcut(plan, a, c) && tensor_shortcut(a, b, c, &plan->options))
+__attribute__((noinline)) static weft_status
+run_unprepared(const weft_plan *plan, const weft_tensor *a, const weft_tensor *b,
+               const weft_tensor *c, const weft_run *run) {
+    if (is_plain_run(run) && fits_shortcut(plan, a, c) && tensor_shortcut(a, b, c, &plan->options))
         return WEFT_OK;
     return result_of("plan_run", run_plan(plan, a, b, c, run));
+}
+
+/* Non-zero unless the matrices are the same but for their data. It has no branches. */
+static uint64_t difference(const weft_tensor *x, const weft_tensor *planned) {
+    return (uint64_t)(x->offset | (x->shape[0] ^ planned->shape[0]) |
+                      (x->shape[1] ^ planned->shape[1]) | (x->stride[0] ^ planned->stride[0]) |
+                      (x->stride[1] ^ 1)) |
+           (uint32_t)(x->type ^ planned->type) | (uint32_t)(x->rank ^ 2) | (uintptr_t)x->format;
+}
+
+weft_status weft_plan_run(const weft_plan *plan, const weft_tensor *a, const weft_tensor *b,
+                          const weft_tensor *c, const weft_run *run) {
+    if (plan && plan->is_prepared && a && b && c && is_plain_run(run) &&
+        !(difference(a, &plan->a) | difference(b, &plan->b) | difference(c, &plan->c)) &&
+        run_prepared_shortcut(&plan->prepared, a->data, b->data, c->data))
+        return WEFT_OK;
+    return run_unprepared(plan, a, b, c, run);
 }

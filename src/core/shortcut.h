@@ -11,6 +11,16 @@
  * may be NULL. */
 bool cpu_shortcut(const weft_gemm_call *product, const weft_options *options);
 
+/* The same in two steps, for plans: all that rests on a valid product's sizes and strides, and then
+ * a run on new addresses. Either may decline. */
+typedef struct prepared_shortcut {
+    int64_t words[20]; /* the CPU back end's own */
+} prepared_shortcut;
+
+bool prepare_cpu_shortcut(const weft_gemm_call *product, const weft_options *options,
+                          prepared_shortcut *prepared);
+bool run_prepared_shortcut(const prepared_shortcut *prepared, void *a, void *b, void *c);
+
 static inline bool options_allow_shortcut(const weft_options *options) {
     return !options ||
            (options->size == sizeof *options && !options->device && !options->kernel &&
@@ -22,22 +32,28 @@ static inline bool is_plain_matrix(const weft_tensor *x, weft_type type) {
     return x && x->type == type && x->rank == 2 && !x->format && !x->offset;
 }
 
+/* In place, and only the fields that the shortcut reads: clearing the rest would show. */
+static inline void describe_product(const weft_tensor *a, const weft_tensor *b,
+                                    const weft_tensor *c, weft_gemm_call *product) {
+    product->type = c->type;
+    product->m = c->shape[0];
+    product->n = c->shape[1];
+    product->k = a->shape[1];
+    product->a = (weft_gemm_matrix){a->data, a->stride[0], a->stride[1]};
+    product->b = (weft_gemm_matrix){b->data, b->stride[0], b->stride[1]};
+    product->c = (weft_gemm_matrix){c->data, c->stride[0], c->stride[1]};
+    product->alpha[0] = 1;
+    product->beta[0] = 0;
+}
+
 static inline bool tensor_shortcut(const weft_tensor *a, const weft_tensor *b, const weft_tensor *c,
                                    const weft_options *options) {
     if (!c || !is_plain_matrix(a, c->type) || !is_plain_matrix(b, c->type) ||
         !is_plain_matrix(c, c->type) || a->shape[0] != c->shape[0] || a->shape[1] != b->shape[0] ||
         b->shape[1] != c->shape[1])
         return false;
-    weft_gemm_call product; /* an initialiser would clear it first, which shows */
-    product.type = c->type;
-    product.m = c->shape[0];
-    product.n = c->shape[1];
-    product.k = a->shape[1];
-    product.a = (weft_gemm_matrix){a->data, a->stride[0], a->stride[1]};
-    product.b = (weft_gemm_matrix){b->data, b->stride[0], b->stride[1]};
-    product.c = (weft_gemm_matrix){c->data, c->stride[0], c->stride[1]};
-    product.alpha[0] = 1;
-    product.beta[0] = 0;
+    weft_gemm_call product;
+    describe_product(a, b, c, &product);
     return cpu_shortcut(&product, options);
 }
 

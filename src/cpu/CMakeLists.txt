@@ -1,6 +1,7 @@
 target_sources(weft_objects PRIVATE
   backend.c cgroup.c complex.c copy.c cost.c driver.c engine.c epilogue.c lookahead.c machine.c
-  measure.c parallel.c pool.c reserve.c schedule.c scratch.c share.c tiny.c tiny_complex.c
+  measure.c parallel.c pool.c reserve.c schedule.c scratch.c share.c shortcut.c tiny.c
+  tiny_complex.c
   triangle.c groups.c weights.c generic/isas.c generic/narrow.c narrow/blocking.c narrow/lines.c
   narrow/list.c narrow/nest.c narrow/panels.c narrow/zero_points.c)
 

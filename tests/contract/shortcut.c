@@ -32,15 +32,59 @@ static void check_both_ways(int64_t m, int64_t n, int64_t k, int layouts) {
                  results[0][i], results[1][i]);
 }
 
-TEST(the_shortcut_gives_the_bits_of_the_long_way) {
-    static const int64_t sides[] = {1, 3, 20}, depths[] = {1, 37, 700};
+static void fill_operands(void) {
     for (int i = 0; i < ELEMENTS; i++) {
         a_data[i] = (float)(i % 101 - 50) / 7;
         b_data[i] = (float)(i % 103 - 51) / 11;
     }
+}
+
+TEST(the_shortcut_gives_the_bits_of_the_long_way) {
+    static const int64_t sides[] = {1, 3, 20}, depths[] = {1, 37, 700};
+    fill_operands();
     for (int m = 0; m < COUNT_OF(sides); m++)
         for (int n = 0; n < COUNT_OF(sides); n++)
             for (int k = 0; k < COUNT_OF(depths); k++)
                 for (int layouts = 0; layouts < LAYOUTS * LAYOUTS * LAYOUTS; layouts++)
                     check_both_ways(sides[m], sides[n], depths[k], layouts);
+}
+
+TEST(a_swept_row_gives_the_bits_of_the_long_way) {
+    fill_operands();
+    for (int layouts = 0; layouts < LAYOUTS * LAYOUTS * LAYOUTS; layouts++) {
+        check_both_ways(1, 531, 29, layouts);
+        check_both_ways(531, 1, 29, layouts);
+    }
+}
+
+/* A plan's prepared call looks at nothing but the addresses, so all else must lead it aside. */
+TEST(a_prepared_plan_still_checks_its_operands) {
+    product p = product_create(WEFT_F32, 4, 4, 4);
+    weft_plan *plan = NULL;
+    CHECK_OK(weft_plan_create(&p.a, &p.b, &p.c, NULL, &plan));
+    CHECK_OK(weft_plan_run(plan, &p.a, &p.b, &p.c, NULL));
+    CHECK(all_equal(&p.c, 4));
+
+    weft_tensor a = weft_matrix(a_data + 16, WEFT_F32, 4, 4), c = a;
+    for (int distance = -16; distance <= 16; distance++) {
+        c.data = a_data + 16 + distance;
+        const weft_status expected = distance == -16 || distance == 16 ? WEFT_OK : WEFT_INVALID;
+        CHECK_EQUAL(weft_plan_run(plan, &a, &p.b, &c, NULL), expected);
+        CHECK_EQUAL(weft_plan_run(plan, &p.a, &a, &c, NULL), expected);
+    }
+    a.data = NULL;
+    CHECK_ERROR(weft_plan_run(plan, &a, &p.b, &p.c, NULL), WEFT_INVALID, "a is", "null");
+    a.data = (char *)a_data + 1;
+    CHECK_ERROR(weft_plan_run(plan, &a, &p.b, &p.c, NULL), WEFT_INVALID, "not aligned");
+    a = weft_matrix(a_data, WEFT_F16, 4, 4);
+    CHECK_ERROR(weft_plan_run(plan, &a, &p.b, &p.c, NULL), WEFT_INVALID, "the plan is for f32");
+
+    a = weft_matrix(b_data, WEFT_F32, 4, 4); /* every row will be 1, 0, 0, 0 */
+    b_data[16] = 1;
+    a.offset = 16;
+    a.stride[0] = 0;
+    CHECK_OK(weft_plan_run(plan, &a, &p.b, &p.c, NULL));
+    CHECK(all_equal(&p.c, 1));
+    weft_plan_free(plan);
+    product_free(&p);
 }

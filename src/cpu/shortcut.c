@@ -1,0 +1,164 @@
+/* The CPU's side of core/shortcut.h: tiny products that are valid at a glance. */
+#include "core/shortcut.h"
+
+#include "core/settings.h"
+#include "cpu/tiny.h"
+#include "cpu/tiny_job.h"
+
+#include <stdatomic.h>
+
+/* With strides below this, no offset can overflow. */
+static const uint64_t STRIDE_LIMIT = (uint64_t)1 << 32;
+
+/* By type. They stay NULL under WEFT_VERBOSE, which only the long way heeds. */
+static _Atomic(const engine *) shortcut_engines[WEFT_F64 + 1];
+static bool always_reproducible;
+
+void open_shortcut(void) {
+    if (environment_settings().verbose)
+        return;
+    always_reproducible = environment_settings().reproducible;
+    shortcut_engines[WEFT_F32] = best_engine(WEFT_F32);
+    shortcut_engines[WEFT_F64] = best_engine(WEFT_F64);
+}
+
+INLINE bool is_reproducible(const weft_options *options) {
+    return always_reproducible || (options && options->reproducible);
+}
+
+INLINE uintptr_t end_of(weft_gemm_matrix x, int64_t rows, int64_t columns, int64_t size) {
+    return (uintptr_t)x.data +
+           (uintptr_t)(((rows - 1) * x.row_stride + (columns - 1) * x.column_stride + 1) * size);
+}
+
+/* Blocks of one matrix, as LAPACK has them, are apart if they share no column of it. */
+__attribute__((noinline)) static bool is_beside(weft_gemm_matrix x, int64_t rows, int64_t columns,
+                                                const tiny *t, int64_t size) {
+    const int64_t pitch = t->out.row_stride;
+    if (x.row_stride != pitch && x.column_stride == pitch) {
+        x = turned(x);
+        const int64_t length = rows;
+        rows = columns;
+        columns = length;
+    }
+    if (pitch < t->n || (x.row_stride != pitch && rows > 1) || !rows_are_plain(x, columns))
+        return false;
+    const int64_t distance = (int64_t)((uintptr_t)x.data - (uintptr_t)t->out.data) / size;
+    const int64_t column = (distance % pitch + pitch) % pitch;
+    return column >= t->n && column + columns <= pitch;
+}
+
+INLINE bool is_apart(weft_gemm_matrix x, int64_t rows, int64_t columns, const tiny *t,
+                     int64_t size) {
+    if ((uintptr_t)x.data >= end_of(t->out, t->m, t->n, size) ||
+        end_of(x, rows, columns, size) <= (uintptr_t)t->out.data)
+        return true;
+    const tiny copy = *t; /* so that the original can stay in registers */
+    return is_beside(x, rows, columns, &copy, size);
+}
+
+/* Valid at a glance: the operands exist, and the output's rows lie apart from all else. */
+INLINE bool is_plainly_valid(const tiny *t, int64_t size) {
+    const uintptr_t left = (uintptr_t)t->left.data, right = (uintptr_t)t->right.data;
+    const uintptr_t out = (uintptr_t)t->out.data;
+    return left && right && out && !((left | right | out) & (uintptr_t)(size - 1)) &&
+           (t->out.row_stride >= t->n || t->m == 1) && is_apart(t->left, t->m, t->k, t, size) &&
+           is_apart(t->right, t->k, t->n, t, size);
+}
+
+INLINE bool has_modest_strides(const tiny *t) {
+    const int64_t strides = t->left.row_stride | t->left.column_stride | t->right.row_stride |
+                            t->right.column_stride | t->out.row_stride | t->out.column_stride;
+    return (uint64_t)strides < STRIDE_LIMIT;
+}
+
+INLINE bool try_oriented(const engine *e, const weft_gemm_call *g, const tiny t,
+                         const weft_options *options) {
+    if (!has_modest_strides(&t) || !has_tiny_strides(e, &t, is_reproducible(options)) ||
+        !is_plainly_valid(&t, e->element_size))
+        return false;
+    const tiny_job job = {e, g, routine_for(e, &t, is_reproducible(options)), t};
+    if (is_for_one_thread(&t)) {
+        run_job(&job);
+    } else {
+        const tiny_job copy = job;
+        const cpu_threading threading = options ? threading_of(options) : (cpu_threading){0};
+        run_on_threads(&copy, &threading);
+    }
+    return true;
+}
+
+__attribute__((noinline)) static bool try_any_order(const engine *e, const weft_gemm_call *g,
+                                                    const weft_options *options) {
+    return try_oriented(e, g, orient(g), options);
+}
+
+/* NULL unless the type and sizes suit the shortcut. */
+INLINE const engine *engine_for(const weft_gemm_call *g, const weft_options *options) {
+    if ((unsigned)g->type > WEFT_F64 || g->alpha[0] == 0)
+        return NULL;
+    const engine *e = atomic_load_explicit(&shortcut_engines[g->type], memory_order_acquire);
+    const bool suits = e && has_tiny_sizes(g->m, g->n, g->k, is_reproducible(options)) &&
+                       (!is_reproducible(options) || e->routines->fused);
+    return suits ? e : NULL;
+}
+
+bool cpu_shortcut(const weft_gemm_call *g, const weft_options *options) {
+    const engine *e = engine_for(g, options);
+    if (!e)
+        return false;
+    if (g->a.column_stride != 1 || g->b.column_stride != 1 || g->c.column_stride != 1 || g->n == 1)
+        return try_any_order(e, g, options);
+    /* The same again, where the compiler knows that all three are row-major. */
+    return try_oriented(e, g, (tiny){g->m, g->n, g->k, g->a, g->b, g->c}, options);
+}
+
+/* One call of a kernel, but for the addresses. */
+typedef struct kernel_call {
+    routine *multiply;
+    block_product block;
+    uintptr_t a_bytes, b_bytes, c_bytes, misalignment;
+} kernel_call;
+
+_Static_assert(sizeof(kernel_call) <= sizeof(prepared_shortcut), "a plan holds a kernel's call");
+
+bool prepare_cpu_shortcut(const weft_gemm_call *g, const weft_options *options,
+                          prepared_shortcut *prepared) {
+    const engine *e = engine_for(g, options);
+    if (!e || g->a.column_stride != 1 || g->b.column_stride != 1 || g->c.column_stride != 1 ||
+        g->n == 1)
+        return false;
+    const tiny t = {g->m, g->n, g->k, g->a, g->b, g->c};
+    const tiny_job job = {e, g, routine_for(e, &t, is_reproducible(options)), t};
+    if (!has_modest_strides(&t) || !has_tiny_strides(e, &t, is_reproducible(options)) ||
+        !job.multiply || !is_for_one_thread(&t))
+        return false;
+    const int64_t size = e->element_size;
+    kernel_call *call = (kernel_call *)prepared;
+    *call = (kernel_call){.multiply = job.multiply,
+                          .a_bytes = end_of(t.left, t.m, t.k, size) - (uintptr_t)t.left.data,
+                          .b_bytes = end_of(t.right, t.k, t.n, size) - (uintptr_t)t.right.data,
+                          .c_bytes = end_of(t.out, t.m, t.n, size) - (uintptr_t)t.out.data,
+                          .misalignment = (uintptr_t)size - 1};
+    describe_block(&job, &call->block);
+    return true;
+}
+
+/* Whether x begins before c by its own length or more, or after c ends. */
+INLINE bool lies_clear(uintptr_t x, uintptr_t x_bytes, uintptr_t c, uintptr_t c_bytes) {
+    return x - c + x_bytes - 1 >= x_bytes + c_bytes - 1;
+}
+
+bool run_prepared_shortcut(const prepared_shortcut *prepared, void *a, void *b, void *c) {
+    const kernel_call *call = (const kernel_call *)prepared;
+    if (!a || !b || !c || ((uintptr_t)a | (uintptr_t)b | (uintptr_t)c) & call->misalignment ||
+        !lies_clear((uintptr_t)a, call->a_bytes, (uintptr_t)c, call->c_bytes) ||
+        !lies_clear((uintptr_t)b, call->b_bytes, (uintptr_t)c, call->c_bytes))
+        return false;
+    block_product block = call->block;
+    block.a = a;
+    block.b = b;
+    block.c = c;
+    call->multiply(&block);
+    return true;
+}
