@@ -10,6 +10,8 @@ static const double STRIP_CYCLES = 60;
 /* For each vector copied, and for each element of a copy that cannot use vectors. */
 static const double COPY_CYCLES = 1.5, TRANSPOSE_CYCLES = 4, CONVERT_CYCLES = 0.5,
                     GATHER_CYCLES = 2;
+/* What converting f16 or bf16 by vectors adds to a plain copy, and to a transposing one. */
+static const double WIDENING_FACTOR = 1.25, TWO_PASS_FACTOR = 2;
 /* What one core reads from beyond its L2. */
 static const double FAR_BYTES_PER_CYCLE = 8;
 /* For each line of a right operand whose rows are too far apart for the prefetchers and L1. */
@@ -56,7 +58,7 @@ static double copy_cycles(const schedule *s, view v, int64_t rows, int64_t colum
     const double elements = (double)rows * (double)columns;
     if (v.type != s->e->routines->type && s->e->routines->convert && v.type != WEFT_F64) {
         const view widened = {NULL, WEFT_F32, v.row_stride, v.row_stride ? v.column_stride : 1};
-        return elements / (double)lanes * COPY_CYCLES / 2 + copy_cycles(s, widened, rows, columns);
+        return (v.column_stride == 1 ? WIDENING_FACTOR : TWO_PASS_FACTOR) * copy_cycles(s, widened, rows, columns);
     }
     if (v.type != s->e->routines->type)
         return elements * (v.column_stride == 1 ? CONVERT_CYCLES : GATHER_CYCLES);

@@ -22,7 +22,7 @@ enum { LEAST_SUMS_BYTES = 1152 * 1024 };
 
 /* The shares of L2. That of b holds one block; the next is arriving beside it. */
 static int64_t b_budget(void) {
-    return max_i64(this_machine.l2 / 4, MOST_STAGED_BYTES);
+    return this_machine.l2 / 4;
 }
 static int64_t a_budget(void) {
     return max_i64(this_machine.l2 / 4, MOST_STAGED_BYTES);
@@ -193,6 +193,7 @@ size_t narrow_scratch_bound(const problem *largest) {
         (type_size(largest->b.type) >= 4 && !is_quantized(largest->b_format)))
         return 0;
     const int64_t terms = 2 * WIDEST_BLOCK * 4;
-    const int64_t seat = a_budget() + b_budget() + sums_budget() + terms;
+    const int64_t seat =
+        a_budget() + max_i64(b_budget(), MOST_STAGED_BYTES) + sums_budget() + terms;
     return (size_t)(shared_budget(largest) + thread_limit(&largest->threading) * seat + CACHE_LINE);
 }

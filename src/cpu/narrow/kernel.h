@@ -28,7 +28,7 @@ typedef struct narrow_shape {
     int64_t strip;   /* rows of every strip but the last */
     int64_t column_step; /* a block begins at a multiple of it; itself a multiple of 16 */
     /* Staged sizes at a depth of block_k, each at most MOST_STAGED_BYTES: of one strip, and of
-     * column_step columns. The second is 0 if packed weights are read where they lie. */
+     * column_step columns. The second is 0 if the weights are read where they lie. */
     int64_t a_bytes, b_bytes;
     int64_t a_bias; /* what stage_a adds to integers, and the nest must take out of their sums */
     /* For the bid: one multiply-add, and staging one element of a and of b. The nest adds the wait
@@ -83,7 +83,7 @@ typedef struct narrow_kernel {
     bool has_own_order;
 
     void (*stage_a)(const input_block *strip, char *to);
-    panel_set (*locate_b)(const input_block *block);          /* only asked of packed weights */
+    panel_set (*locate_b)(const input_block *block);          /* for b packed, or not staged */
     panel_set (*stage_b)(const input_block *block, char *to); /* only called if b_bytes is set */
     void (*multiply)(const strip_product *product);
 

@@ -8,6 +8,9 @@
 /* For each byte that is staged: from contiguous runs, by transposing, and element by element. */
 static const double COPY_CYCLES = 0.05, TRANSPOSE_CYCLES = 0.15, GATHER_CYCLES = 1;
 
+/* With few rows, time goes into reading b. Shallow, wide blocks read its rows in long runs. */
+enum { FEW_ROWS = 24, LONG_ROW_BYTES = 2048, STREAMED_DEPTH = 32 };
+
 typedef enum line_form { AS_GIVEN, FLIPPED, SIGNED_SHORTS, UNSIGNED_SHORTS } line_form;
 
 typedef uint16_t unsigned_shorts __attribute__((vector_size(16)));
@@ -109,7 +112,9 @@ const char *dense_type_refusal(const problem *p, weft_type type, bool needs_a_al
 }
 
 void fit_lines(const problem *p, weft_type type, int64_t staged_size, narrow_shape *shape) {
-    const int64_t depth = min_i64(shape->block_k, max_i64(shape->depth, 1));
+    const bool streams_rows = !p->b_format && p->b.column_stride == 1 && !p->reproducible &&
+                              p->m <= FEW_ROWS && p->n * type_size(type) >= LONG_ROW_BYTES;
+    const int64_t depth = min_i64(streams_rows ? STREAMED_DEPTH : shape->block_k, max_i64(shape->depth, 1));
     shape->block_k = panel_lines(type, depth) * terms_in_word(type);
     shape->a_bytes = shape->strip * shape->block_k * staged_size;
     shape->a_cycles = p->a.column_stride == 1 ? COPY_CYCLES * (double)staged_size : GATHER_CYCLES;

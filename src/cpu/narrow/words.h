@@ -1,6 +1,6 @@
 /* The register tile of every dense kernel that multiplies a broadcast word of a by a vector of
  * words of b: a's lines (lines.h) by b's panels (panels.h). It follows an f32 vocabulary, whose
- * `vec` also carries integers, and an ISA defines the four words that are declared here. */
+ * `vec` also carries integers, and an ISA defines the words that are declared here. */
 #ifndef WEFT_CPU_NARROW_WORDS_H
 #define WEFT_CPU_NARROW_WORDS_H
 
@@ -9,14 +9,14 @@
 #include "cpu/narrow/trickle.h"
 #include "cpu/vector/real.h"
 
-/* The first four take each line of b in two parts, against a widened a. */
+/* The first three take each line of b in two parts, against a widened a. */
 typedef enum word_kind {
     WIDENED_F16,
     WIDENED_BF16,
     WIDENED_BYTES,
-    SHORTS, /* the same bytes, widened beforehand into a line for each part */
     BF16_DOT,
-    BYTE_DOT
+    BYTE_DOT,
+    SMALL_BYTES /* a byte dot product that is exact only for an a of seven bits */
 } word_kind;
 
 /* The words of a row that one load brings: 1, or a vector's if products can pick a lane. */
@@ -28,8 +28,14 @@ INLINE vec load_weights(word_kind kind, const char *line, int64_t vector, int64_
 INLINE vec load_terms(const char *words);
 INLINE vec add_products(word_kind kind, vec terms, int lane, vec weights, vec sum);
 INLINE vec add_integers(vec x, vec y);
+INLINE int tile_rows(word_kind kind);
+/* In vectors. Each is a multiple of those of the taller tiles. */
+INLINE int tile_width(int rows);
 
 enum { LINE_VECTORS = PANEL_COLUMNS / LANES, MOST_WORD_ROWS = 6, MOST_WORD_VECTORS = 8 };
+
+/* Lines of a between two turns of prefetching: some hundreds of cycles. */
+enum { LINES_PER_TURN = 4 };
 
 typedef struct word_tile {
     word_kind kind;
@@ -39,16 +45,10 @@ typedef struct word_tile {
 typedef vec word_sums[MOST_WORD_ROWS][MOST_WORD_VECTORS];
 
 INLINE int64_t part_count(const word_kind kind) {
-    return kind <= SHORTS ? 2 : 1;
-}
-INLINE int64_t line_pitch(const word_kind kind) {
-    return kind == SHORTS ? 2 * CACHE_LINE : CACHE_LINE;
+    return kind <= WIDENED_BYTES ? 2 : 1;
 }
 INLINE bool has_integer_sums(const word_kind kind) {
-    return kind == WIDENED_BYTES || kind == SHORTS || kind == BYTE_DOT;
-}
-INLINE bool has_split_lines(const word_kind kind) {
-    return kind == WIDENED_BYTES || kind == SHORTS;
+    return kind == WIDENED_BYTES || kind >= BYTE_DOT;
 }
 
 /* `a` is the first row's word for the first part of the first line. */
@@ -58,11 +58,11 @@ INLINE void multiply_lines(word_sums sums, const word_tile tile, const int lines
     UNROLL
     for (int step = 0; step < lines * parts; step++) {
         const int line = step / parts, part = step % parts;
-        const int word = has_split_lines(tile.kind) ? part * CHUNK / 2 + line : step;
+        const int word = tile.kind == WIDENED_BYTES ? part * CHUNK / 2 + line : step;
         vec weights[MOST_WORD_VECTORS];
         UNROLL
         for (int j = 0; j < tile.width; j++) {
-            const char *from = panels[j / LINE_VECTORS] + offset + line * line_pitch(tile.kind);
+            const char *from = panels[j / LINE_VECTORS] + offset + (int64_t)line * CACHE_LINE;
             weights[j] = load_weights(tile.kind, from, j % LINE_VECTORS, part);
         }
         UNROLL
@@ -98,9 +98,9 @@ INLINE void store_sums(word_sums sums, const word_tile tile, const strip_product
 /* Beyond the last panel a tile repeats it, into the spare columns of the sums. */
 INLINE void multiply_tile(const word_tile tile, const strip_product *product, int64_t first_panel,
                           int64_t a_lines, trickle ahead[2]) {
-    const int64_t b_lines = CHUNK / part_count(tile.kind), pitch = line_pitch(tile.kind);
+    const int64_t b_lines = CHUNK / part_count(tile.kind);
     const int64_t a_pitch = product->block->shape->strip * CACHE_LINE;
-    const int64_t words_per_line = has_split_lines(tile.kind) ? 1 : part_count(tile.kind);
+    const int64_t words_per_line = tile.kind == WIDENED_BYTES ? 1 : part_count(tile.kind);
     const int at_once =
         WORDS_PER_LOAD > 1 ? WORDS_PER_LOAD / (int)words_per_line : 2 / (int)part_count(tile.kind);
     float *to = (float *)product->sums + first_panel * PANEL_COLUMNS;
@@ -120,13 +120,16 @@ INLINE void multiply_tile(const word_tile tile, const strip_product *product, in
     const char *a = product->a;
     for (int64_t offset = 0; a_lines > 0;
          a_lines--, a += a_pitch - b_lines * words_per_line * WORD) {
-        advance_trickle(&ahead[a_lines % 2]);
-        const int64_t end = offset + b_lines * pitch;
+        if (a_lines % LINES_PER_TURN == 1) {
+            advance_trickle(&ahead[0]);
+            advance_trickle(&ahead[1]);
+        }
+        const int64_t end = offset + b_lines * CACHE_LINE;
         do {
             __asm__("" : "+r"(offset), "+r"(a)); /* or the loop is unrolled, and grows eightfold */
             multiply_lines(sums, tile, at_once, a, panels, offset);
             a += at_once * words_per_line * WORD;
-        } while ((offset += at_once * pitch) < end);
+        } while ((offset += at_once * CACHE_LINE) < end);
     }
     if (product->adds)
         store_sums(sums, tile, product, to, true);
@@ -138,20 +141,16 @@ INLINE void multiply_strip(const word_tile tile, const strip_product *product) {
     const int64_t terms = (has_integer_sums(tile.kind) ? 4 : 2) * CHUNK / part_count(tile.kind);
     const int64_t a_lines = divide_up(product->block->depth, terms);
     const int64_t panels = tile.width / LINE_VECTORS;
-    const int64_t turns = divide_up(product->b.count, panels) * max_i64(a_lines / 2, 1);
+    const int64_t turns = divide_up(product->b.count, panels) * divide_up(a_lines, LINES_PER_TURN);
     trickle ahead[2] = {start_trickle(product->next_b, turns),
                         start_trickle(product->next_a, turns)};
     for (int64_t panel = 0; panel < product->b.count; panel += panels)
         multiply_tile(tile, product, panel, a_lines, ahead);
 }
 
-/* The ISA gives TILE_ROWS, and tile_width(rows). A shape's column_step must suit its shortest
- * strip. */
-INLINE int tile_width(int rows);
-
 INLINE void multiply_words(const word_kind kind, const strip_product *product) {
     UNROLL
-    for (int rows = 1; rows <= TILE_ROWS; rows++) {
+    for (int rows = 1; rows <= tile_rows(kind); rows++) {
         if (product->rows == rows)
             multiply_strip((word_tile){kind, rows, tile_width(rows)}, product);
     }
@@ -194,15 +193,13 @@ static inline const char *shape_words(word_kind kind, const problem *p, narrow_s
     if (kind == BF16_DOT && p->reproducible)
         return "its products do not sum in the reproducible order";
     const int64_t terms_in_lane = terms_in_word(type) / part_count(kind);
-    shape->strip = min_i64(p->m, TILE_ROWS);
-    const int last_rows = (int)((p->m - 1) % TILE_ROWS + 1);
+    shape->strip = min_i64(p->m, tile_rows(kind));
+    const int last_rows = (int)((p->m - 1) % tile_rows(kind) + 1);
     shape->column_step = (int64_t)tile_width(last_rows) * LANES;
-    shape->block_k = kind == SHORTS                       ? slab_depth(type) / 2
-                     : p->reproducible && type != WEFT_S8 ? REPRODUCIBLE_RUN
-                                                          : slab_depth(type);
+    shape->block_k = p->reproducible && type != WEFT_S8 ? REPRODUCIBLE_RUN : slab_depth(type);
     fit_lines(p, type, WORD / terms_in_lane, shape);
     fit_panels(p, shape);
-    const double rows = (double)p->m / (double)divide_up(p->m, TILE_ROWS);
+    const double rows = (double)p->m / (double)divide_up(p->m, tile_rows(kind));
     shape->term_cycles = (product_cycles + load_cycles / rows) / (double)(LANES * terms_in_lane);
     return NULL;
 }

@@ -85,16 +85,16 @@ const isa vector_isas[] = {
 };
 
 extern const narrow_kernel amx_bf16, amx_int8, avx512_bf16_dot, avx512_vnni_int8, avx2_vnni_int8;
-extern const narrow_kernel avx512_f16, avx512_bf16, avx512_int8, avx512_int8_widened;
-extern const narrow_kernel avx2_f16, avx2_bf16, avx2_int8, avx2_int8_widened;
+extern const narrow_kernel avx512_f16, avx512_bf16, avx512_int8, avx512_narrow_dot;
+extern const narrow_kernel avx2_f16, avx2_bf16, avx2_int8, avx2_narrow_dot;
 
 /* clang-format off */
 const narrow_kernel *const vector_narrow_kernels[] = {
     &amx_bf16, &amx_int8,
     &avx512_bf16_dot, &avx512_vnni_int8,
-    &avx512_f16, &avx512_bf16, &avx512_int8, &avx512_int8_widened,
+    &avx512_f16, &avx512_bf16, &avx512_int8, &avx512_narrow_dot,
     &avx2_vnni_int8,
-    &avx2_f16, &avx2_bf16, &avx2_int8, &avx2_int8_widened,
+    &avx2_f16, &avx2_bf16, &avx2_int8, &avx2_narrow_dot,
     X86_QUANTIZED_KERNELS,
     NULL,
 };

@@ -7,6 +7,7 @@
 #define INTEGER(name) _mm512_##name
 #define VNNI_ENCODING ""
 typedef __m512i integers;
+typedef __m256i half_integers;
 #else
 #include "cpu/x86/avx2.h"
 #define NAMED(suffix) avx2_##suffix
@@ -14,31 +15,37 @@ typedef __m512i integers;
 #define INTEGER(name) _mm256_##name
 #define VNNI_ENCODING "%{vex%} "
 typedef __m256i integers;
+typedef __m128i half_integers;
 #endif
 
-enum { TILE_ROWS = 6 };
-
 #include "cpu/machine.h"
+#include "cpu/narrow/dots.h"
 #include "cpu/narrow/words.h"
 
-/* As many sums as the f32 tile has. The shortest tiles are wider, to fill the pipes. */
+/* As many sums as the f32 tile has, unless a constant needs one of 16 registers. */
+INLINE int tile_rows(const word_kind kind) {
+    return LANES == 8 && (kind == WIDENED_BYTES || kind == SMALL_BYTES) ? 5 : 6;
+}
+
+/* The shortest tiles are wider, to fill the pipes. */
 INLINE int tile_width(const int rows) {
     return rows <= 2 ? 4 : PANEL_VECTORS;
 }
 
+/* The even or the odd bytes as s16. A product with 1 and 0 is one instruction where shifts are two.
+ */
 INLINE vec byte_part(vec words, const int64_t part) {
-    const integers high = part ? (integers)words : INTEGER(slli_epi16)((integers)words, 8);
-    return (vec)INTEGER(srai_epi16)(high, 8);
+    return (vec)(part ? INTEGER(srai_epi16)((integers)words, 8)
+                      : INTEGER(maddubs_epi16)(INTEGER(set1_epi16)(1), (integers)words));
 }
 
 INLINE vec load_weights(const word_kind kind, const char *line, const int64_t vector,
                         const int64_t part) {
     if (kind == WIDENED_F16)
         return vec_widen_f16((const uint16_t *)line + part * PANEL_COLUMNS + vector * LANES);
-    if (part && kind != SHORTS) /* loading again is cheaper than a register */
+    if (part) /* loading again is cheaper than a register */
         __asm__("" : "+r"(line));
-    const vec words = vec_load((const float *)line + (kind == SHORTS ? part * PANEL_COLUMNS : 0) +
-                               vector * LANES);
+    const vec words = vec_load((const float *)line + vector * LANES);
     if (kind == WIDENED_BF16)
         return part ? vec_high_bf16(words) : vec_low_bf16(words);
     return kind == WIDENED_BYTES ? byte_part(words, part) : words;
@@ -54,7 +61,20 @@ INLINE vec add_integers(vec x, vec y) {
     return (vec)INTEGER(add_epi32)((integers)x, (integers)y);
 }
 
-/* Without VNNI, bytes go through 16 bits: vpmaddubsw would saturate. */
+INLINE vec widen_bytes(const char *from, bool is_signed) {
+    half_integers bytes;
+    memcpy(&bytes, from, sizeof bytes);
+    return (vec)(is_signed ? INTEGER(cvtepi8_epi16)(bytes) : INTEGER(cvtepu8_epi16)(bytes));
+}
+
+INLINE uint32_t sum_integers(vec x) {
+    uint32_t sum = 0;
+    for (int i = 0; i < LANES; i++)
+        sum += ((vec_words)x)[i];
+    return sum;
+}
+
+/* Without VNNI, bytes go through 16 bits: vpmaddubsw saturates unless a has only seven. */
 INLINE vec add_products(const word_kind kind, vec terms, const int lane, vec weights, vec sum) {
     (void)lane;
     vec pairs;
@@ -62,6 +82,10 @@ INLINE vec add_products(const word_kind kind, vec terms, const int lane, vec wei
         __asm__(VNNI_ENCODING "vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(terms), "v"(weights));
     else if (kind == BF16_DOT)
         __asm__("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(terms), "v"(weights));
+    else if (kind == SMALL_BYTES)
+        __asm__("vpmaddubsw %3, %2, %1; vpmaddwd %4, %1, %1; vpaddd %1, %0, %0"
+                : "+v"(sum), "=&v"(pairs)
+                : "v"(terms), "v"(weights), "v"(INTEGER(set1_epi16)(1)));
     else if (has_integer_sums(kind))
         __asm__("vpmaddwd %3, %2, %1; vpaddd %1, %0, %0"
                 : "+v"(sum), "=v"(pairs)
@@ -70,6 +94,13 @@ INLINE vec add_products(const word_kind kind, vec terms, const int lane, vec wei
         sum = vec_accumulate(terms, weights, sum);
     return sum;
 }
+
+const narrow_kernel NAMED(narrow_dot) = {.name = ISA "_narrow_dot",
+                                         .isa = ISA,
+                                         .choose_shape = shape_dots,
+                                         .stage_a = stage_dot_rows,
+                                         .locate_b = locate_columns,
+                                         .multiply = multiply_dots};
 
 /* ---- f16 and bf16, widened in registers ---- */
 
@@ -103,67 +134,52 @@ const narrow_kernel NAMED(bf16) = {.name = ISA "_bf16",
                                    .stage_b = stage_panels,
                                    .multiply = multiply_bf16};
 
-/* ---- Bytes as 16-bit integers: widened in registers, or for many rows once a block ---- */
+/* ---- Bytes without VNNI ---- */
 
+/* Frameworks quantise activations to seven bits for these CPUs. A line before each strip says
+ * whether it has only so many. */
 static const char *shape_bytes(const problem *p, const engine *e, narrow_shape *shape) {
     (void)e;
-    return shape_words(WIDENED_BYTES, p, shape, 0.6, 0.5);
+    const char *refusal = shape_words(WIDENED_BYTES, p, shape, 0.65, 0.4);
+    shape->a_bytes += CACHE_LINE;
+    return refusal;
 }
+
+static bool has_seven_bits(const input_block *strip) {
+    const view a = view_from(strip->a, strip->first, strip->k);
+    uint8_t bits = a.column_stride == 1 ? 0 : UINT8_MAX;
+    for (int64_t row = 0; row < strip->count && bits <= INT8_MAX; row++)
+        for (int64_t k = 0; k < strip->depth; k++)
+            bits |= (uint8_t)a.data[row * a.row_stride + k];
+    return bits <= INT8_MAX;
+}
+
+static void stage_bytes(const input_block *strip, char *to) {
+    *to = (char)has_seven_bits(strip);
+    (*to ? stage_lines : stage_short_lines)(strip, to + CACHE_LINE);
+}
+
 static void multiply_bytes(const strip_product *product) {
-    multiply_words(WIDENED_BYTES, product);
+    strip_product lines = *product;
+    lines.a += CACHE_LINE;
+    if (*product->a)
+        multiply_words(SMALL_BYTES, &lines);
+    else
+        multiply_words(WIDENED_BYTES, &lines);
 }
+
 static double spin_bytes(int64_t rounds) {
-    return spin_words(WIDENED_BYTES, rounds);
+    return spin_words(SMALL_BYTES, rounds);
 }
 const narrow_kernel NAMED(int8) = {.name = ISA "_int8",
                                    .isa = ISA,
                                    .choose_shape = shape_bytes,
-                                   .stage_a = stage_short_lines,
+                                   .stage_a = stage_bytes,
                                    .locate_b = locate_panels,
                                    .stage_b = stage_panels,
                                    .multiply = multiply_bytes,
                                    .spin = spin_bytes,
                                    .spin_type = WEFT_S8};
-
-static const char *shape_shorts(const problem *p, const engine *e, narrow_shape *shape) {
-    (void)e;
-    const char *refusal = shape_words(SHORTS, p, shape, 0.6, 0);
-    shape->b_bytes = 2 * shape->column_step * shape->block_k;
-    shape->b_cycles += 4.0 / sizeof(vec);
-    return refusal;
-}
-
-/* Unpacked weights become panels in the second half of the memory, which is read ahead of what is
- * written. */
-static panel_set stage_shorts(const input_block *block, char *to) {
-    const int64_t bytes = panel_lines(WEFT_S8, block->depth) * CACHE_LINE;
-    const int64_t count = divide_up(block->count, PANEL_COLUMNS);
-    const panel_set from =
-        block->p->b_format ? locate_panels(block) : stage_panels(block, to + count * bytes);
-    float *next = (float *)to;
-    for (int64_t panel = 0; panel < count; panel++) {
-        const char *line = from.data + panel * from.stride;
-        for (const char *end = line + bytes; line < end; line += CACHE_LINE) {
-            vec words[LINE_VECTORS];
-            memcpy(words, line, sizeof words);
-            UNROLL
-            for (int i = 0; i < 2 * LINE_VECTORS; i++, next += LANES) {
-                vec_store(next, byte_part(words[i % LINE_VECTORS], i / LINE_VECTORS));
-            }
-        }
-    }
-    return (panel_set){to, count, 2 * bytes, 2 * bytes};
-}
-static void multiply_shorts(const strip_product *product) {
-    multiply_words(SHORTS, product);
-}
-const narrow_kernel NAMED(int8_widened) = {.name = ISA "_int8_widened",
-                                           .isa = ISA,
-                                           .choose_shape = shape_shorts,
-                                           .stage_a = stage_short_lines,
-                                           .locate_b = locate_panels,
-                                           .stage_b = stage_shorts,
-                                           .multiply = multiply_shorts};
 
 /* ---- VNNI, whose a is unsigned ---- */
 
