@@ -47,19 +47,14 @@ DEVICE float sigmoid(float x) {
 }
 
 /* max(x, 0) - |x| Phi(-|x|), with log2 Phi(-t) as the polynomial that makes the result's error
- * least: 2.5 roundings of |result| + min(|x|, 1). It keeps falling, and by `cutoff` its power is
- * zero. */
+ * least: under 8e-7 (|result| + min(|x|, 1)). It keeps falling, and by `cutoff` its power is zero.
+ */
 template <int Count>
 DEVICE void gelu(float *values) {
-    constexpr float cutoff = 15;
-    constexpr int degree = 6;
-    constexpr float coefficients[degree + 1] = {2.53134967e-05F,
-                                                -7.00569479e-04F,
-                                                7.85452686e-03F,
-                                                -5.30648381e-02F,
-                                                -0.459023118F,
-                                                -1.15112460F,
-                                                -1.0F};
+    constexpr float cutoff = 13;
+    constexpr int degree = 5;
+    constexpr float coefficients[degree + 1] = {-4.98704554e-04F, 7.27435015e-03F, -5.23327589e-02F,
+                                                -0.459412217F,    -1.15105975F,    -1.0F};
     float t[Count], exponent[Count];
     UNROLL
     for (int j = 0; j < Count; j++) {
