@@ -4,13 +4,17 @@
 #include "cuda/measure.h"
 #include "cuda/packing.h"
 
+/* None of it touches a stream, so it is safe while the caller captures a graph. */
 static weft_status open_device(weft_device *device, int32_t index) {
+    enum cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+    cudaThreadExchangeStreamCaptureMode(&mode);
     weft_status status = open_gpu(device, index);
-    if (status != WEFT_OK)
-        return status;
-    status = list_kernels(device);
-    if (status != WEFT_OK)
-        close_gpu(device);
+    if (status == WEFT_OK) {
+        status = list_kernels(device);
+        if (status != WEFT_OK)
+            close_gpu(device);
+    }
+    cudaThreadExchangeStreamCaptureMode(&mode);
     return status;
 }
 

@@ -159,6 +159,22 @@ TEST(a_graph_replays_with_weft_s_own_workspace) {
     check_replays(false);
 }
 
+TEST(the_device_opens_while_a_graph_is_captured) {
+    need_gpu();
+    const product x(SHAPES[1]);
+    const cudaStream_t stream = make_stream();
+    cudaGraph_t graph = nullptr;
+    cudaGraphExec_t replay = nullptr;
+    CHECK_CUDA(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    weft_options options = gpu_options();
+    options.stream = stream;
+    CHECK_WEFT(x.queue(options, 1));
+    CHECK_CUDA(cudaStreamEndCapture(stream, &graph));
+    CHECK_CUDA(cudaGraphInstantiate(&replay, graph, 0));
+    CHECK_CUDA(cudaGraphLaunch(replay, stream));
+    x.expect_right();
+}
+
 TEST(two_streams_run_at_once) {
     const weft_options shared = gpu_options();
     for (const sizes s : SHAPES) {
