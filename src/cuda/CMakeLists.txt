@@ -1,6 +1,6 @@
 set(portable_kernels
   kernels/copy.cu kernels/fma.cu kernels/mma_8bit.cu kernels/probes.cu kernels/reduce.cu
-  kernels/wmma.cu kernels/zero_points.cu)
+  kernels/thin.cu kernels/wmma.cu kernels/zero_points.cu)
 set(hopper_kernels
   kernels/dmma.cu kernels/hopper_probes.cu kernels/wgmma_8bit.cu kernels/wgmma_large.cu
   kernels/wgmma_small.cu)

@@ -99,20 +99,21 @@ typedef struct chain_step {
     view tensor;
 } chain_step;
 
+/* What every product needs comes first: a short kernel notices each line of arguments it reads. */
 typedef struct epilogue {
-    int64_t m, n; /* of the output */
-    batch_axes batch;
-    view c;
+    int64_t m, n;         /* of the output */
     int64_t split_stride; /* when c holds partial sums: from those of one split to the next */
-    row_routes routes;
-    view zero_terms[2]; /* of a's rows and of b's; see zero_arguments */
     scalar alpha;
     bool gated;
     bool routed;       /* either list of rows is set */
     bool integer_sums; /* they arrive as the bits of an s32 */
     bool has_zero_points;
     int32_t step_count;
+    batch_axes batch;
+    view c;
     chain_step steps[WEFT_MAX_OPS + 1]; /* beta is a step too */
+    row_routes routes;
+    view zero_terms[2]; /* of a's rows and of b's; see zero_job */
 } epilogue;
 
 /* ---- Products -------------------------------------------------------------------------------- */
@@ -126,8 +127,8 @@ typedef struct block_scales {
 typedef struct product_arguments {
     tile_grid grid;
     direct_input a, b;
-    block_scales scales;
     epilogue finish;
+    block_scales scales;
 } product_arguments;
 
 /* Which input tile the two blocks of a cluster fetch half each and multicast. */
@@ -167,6 +168,15 @@ typedef struct tma_input {
     bool read_once; /* by the whole grid */
 } tma_input;
 
+/* The leading steps whose tensors are vectors, which are fetched before the main loop: scales for
+ * the rows and for the columns, in either order and only with 8-bit inputs, and then a bias. */
+typedef struct early_steps {
+    int32_t count;
+    int32_t row_scales, column_scales, bias; /* the step's index, or NO_STEP */
+} early_steps;
+
+enum { NO_STEP = -1 };
+
 typedef struct wgmma_arguments {
     CUtensorMap maps[2][2]; /* for each input: whole boxes, and the one at the edge */
     CUtensorMap c_map;
@@ -177,13 +187,13 @@ typedef struct wgmma_arguments {
     int32_t depth_log2; /* of the elements of K in one line */
     sharing shared;
     int32_t stages;
-    int32_t columns;       /* of a tile, which may be fewer than it has room for */
-    bool has_chain;        /* there is more to do with the sums than store them */
-    bool begins_with_bias; /* the first step adds a tensor that is the same for all rows */
+    int32_t columns; /* of a tile, which may be fewer than it has room for */
+    bool has_chain;  /* there is more to do with the sums than store them */
+    early_steps early;
     bool stores_by_tma;
     bool promotes; /* sums of fp8 move to f32 after each line of K */
-    block_scales scales;
     epilogue finish;
+    block_scales scales;
 } wgmma_arguments;
 
 /* ---- Helpers --------------------------------------------------------------------------------- */
@@ -274,11 +284,11 @@ typedef struct peak_probe {
 
 extern const tile_kernel wgmma_128x256, wgmma_128x192, wgmma_128x160, wgmma_128x128, wgmma_128x96;
 extern const tile_kernel wgmma_128x128_turns, wgmma_64x128, wgmma_64x64, wgmma_split;
-extern const tile_kernel wgmma_8bit_128x256, wgmma_8bit_128x128, wgmma_8bit_64x128,
+extern const tile_kernel wgmma_8bit_128x128_turns, wgmma_8bit_128x128, wgmma_8bit_64x128,
     wgmma_8bit_64x64;
 extern const tile_kernel wmma_f16, wmma_bf16, wmma_tf32, wmma_f64, dmma_128x128, dmma_64x128,
     dmma_32x128;
-extern const tile_kernel wmma_thin_f16, wmma_thin_bf16, mma_int8, mma_fp8;
+extern const tile_kernel mma_thin_8x16, mma_thin_64x128, mma_int8, mma_fp8;
 extern const tile_kernel fma_f32_128x128, fma_f32_32x128, fma_f64_32x128;
 extern const entry_point reduce_f32, reduce_f64, copy_f32, copy_f64, sum_zero_terms, read_probe;
 extern const peak_probe wgmma_peak, dmma_peak, wmma_peak, wmma_f64_peak, fma_f32_peak;

@@ -41,9 +41,9 @@ static const double imbalance = 0.21;
 
 /* A kernel with a short ring of cp.async stages waits this many cycles a step for main memory. */
 static const double step_latency = 450;
-/* Cycles for one that shifts each stage into place: its first step, and each step of a block that
- * has its multiprocessor to itself, or shares it. */
-static const double shifting_start = 6000, shifting_step = 2400, shared_shifting_step = 2400;
+/* A thin kernel's cycles to begin and end a unit, more for each of its columns, and the bytes a
+ * cycle that it takes in at best. */
+static const double thin_start = 2900, thin_column = 16, thin_rate = 14.5;
 /* Inputs that are read element by element take this many times as long. */
 static const double element_factor = 20;
 
@@ -108,9 +108,9 @@ static double main_loop_cycles(const product *x, const schedule *s, const occupa
     if (x->kernel->family == FAMILY_WGMMA)
         return cycles * (s->shared == SHARE_A ? 1 + coupling : 1);
     const double steps = line / code->depth_bytes;
-    if (code->any_alignment && x->kernel->family == FAMILY_WMMA)
-        return fmax(cycles, shifting_start / (double)o->waves +
-                                steps * (o->waves > 1 ? shared_shifting_step : shifting_step));
+    if (x->kernel->family == FAMILY_THIN)
+        return thin_start + thin_column * code->columns +
+               (a + line * code->columns) / (thin_rate * x->kernel->efficiency);
     if ((x->a.is_unfit && x->a.stays) || (x->b.is_unfit && x->b.stays))
         return cycles * element_factor;
     return fmax(cycles, steps * step_latency / (double)min_i64(o->waves, 4));

@@ -36,6 +36,8 @@ static const char *type_refusal(const kernel_traits *traits, const problem *p) {
         return "it needs an f32 input and the tf32 precision, or f16 by bf16, without reproducible";
     if (traits->serves & MATH_TF32)
         return "it needs 16-bit inputs, or the tf32 precision without reproducible";
+    if (traits->serves == (MATH_F16 | MATH_BF16))
+        return "a and b are neither both f16 nor both bf16";
     return traits->serves == MATH_F16 ? "a and b are not both f16" : "a and b are not both bf16";
 }
 
@@ -46,6 +48,9 @@ static const char *wgmma_refusal(const kernel_traits *traits, const problem *p) 
     const int64_t tiles = (p->is_grouped ? down + count : down * count) * divide_up(p->n, WARP);
     if (max_i64(max_i64(p->m, p->n), max_i64(p->k, tiles * SPLIT_PLANES)) > tma_limit)
         return "a size is beyond TMA's 32-bit coordinates";
+    if (traits->code->alternates && promotes_fp8(p))
+        return "a consumer that has the tensor cores to itself would leave them idle to promote "
+               "sums";
     if (p->scaling.kind == BLOCK_SCALES && p->gate != NO_GATE && p->n % traits->code->gate_columns)
         return "the gate's second half begins where its tiles would straddle blocks of scales";
     /* Only such rows can need copies that are too large, and the other family has other bits. */
@@ -67,6 +72,8 @@ static const char *refusal(const kernel_traits *traits, const problem *p) {
         return "there is nothing to multiply";
     if (p->reproducible && p->accumulator == WEFT_F64)
         return "tensor cores do not follow the published order of reproducible";
+    if (p->reproducible && traits->family == FAMILY_THIN)
+        return "its order of summation follows b's layout, which reproducible forbids";
     if (is_beyond_copying(p))
         return "the inputs are too large to copy";
     return traits->family == FAMILY_WGMMA ? wgmma_refusal(traits, p) : NULL;
@@ -171,7 +178,7 @@ static const kernel kernels[] = {
     KERNEL(wgmma_64x128, FAMILY_WGMMA, WGMMA_TYPES, 0.82),
     KERNEL(wgmma_64x64, FAMILY_WGMMA, WGMMA_TYPES, 0.73),
     KERNEL(wgmma_split, FAMILY_WGMMA, MATH_SPLIT, 0.95),
-    KERNEL(wgmma_8bit_128x256, FAMILY_WGMMA, MATH_BYTES, 1.00),
+    KERNEL(wgmma_8bit_128x128_turns, FAMILY_WGMMA, MATH_BYTES, 1.0),
     KERNEL(wgmma_8bit_128x128, FAMILY_WGMMA, MATH_BYTES, 0.97),
     KERNEL(wgmma_8bit_64x128, FAMILY_WGMMA, MATH_BYTES, 0.75),
     KERNEL(wgmma_8bit_64x64, FAMILY_WGMMA, MATH_BYTES, 0.65),
@@ -180,10 +187,10 @@ static const kernel kernels[] = {
     KERNEL(dmma_32x128, FAMILY_DMMA, MATH_F64, 0.8),
     KERNEL(wmma_f16, FAMILY_WMMA, MATH_F16, 0.4),
     KERNEL(wmma_bf16, FAMILY_WMMA, MATH_BF16, 0.4),
-    KERNEL(wmma_thin_f16, FAMILY_WMMA, MATH_F16, 0.25),
-    KERNEL(wmma_thin_bf16, FAMILY_WMMA, MATH_BF16, 0.25),
     KERNEL(wmma_tf32, FAMILY_WMMA, MATH_TF32, 0.2),
     KERNEL(wmma_f64, FAMILY_WMMA, MATH_F64, 0.95),
+    KERNEL(mma_thin_64x128, FAMILY_THIN, HALVES, 0.8),
+    KERNEL(mma_thin_8x16, FAMILY_THIN, HALVES, 1.0),
     KERNEL(mma_int8, FAMILY_MMA, MATH_INT8, 0.4),
     KERNEL(mma_fp8, FAMILY_MMA, MATH_FP8, 0.1),
     KERNEL(fma_f32_128x128, FAMILY_FMA, MATH_F32, 0.9),
@@ -229,7 +236,8 @@ weft_status list_kernels(weft_device *device) {
         device->kernels[i] = &kernels[i];
         device->unavailable[i] = why_unavailable(g, traits);
         if (!device->unavailable[i])
-            status = load(g, entry, entry->shared_bytes ? entry->shared_bytes : g->shared_bytes);
+            status = load(g, entry,
+                          traits->family == FAMILY_WGMMA ? g->shared_bytes : entry->shared_bytes);
     }
     for (int32_t i = 0; i < COUNT_OF(helpers) && status == WEFT_OK; i++)
         status = load(g, helpers[i], 0);

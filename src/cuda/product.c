@@ -32,6 +32,11 @@ weft_type element_of(arithmetic math) {
     return math == MATH_F16 ? WEFT_F16 : math == MATH_F64 ? WEFT_F64 : WEFT_F32;
 }
 
+bool promotes_fp8(const problem *p) {
+    return is_fp8(p->a.type) &&
+           (p->precision != WEFT_PRECISION_FAST_FP8 || p->scaling.kind == BLOCK_SCALES);
+}
+
 static view strides_of(const operand *x, bool transposed) {
     view result = {.type = x->type,
                    .row_stride = transposed ? x->column_stride : x->row_stride,
@@ -60,9 +65,10 @@ static bool takes_transposed(const product *x, bool is_b) {
     const bool halves = is_b && x->gated;
     if (decodes_weights(x->problem))
         return false;
-    if (size == 1 || (!is_b && (x->problem->is_grouped || x->kernel->code->any_alignment)))
-        return false;
-    if (halves && (x->n / 2 * size % VECTOR_BYTES || x->kernel->code->any_alignment))
+    if (x->kernel->family == FAMILY_THIN) /* which turns b in squares, one a warp */
+        return is_b && x->kernel->code->columns >= WARP;
+    if (size == 1 || (!is_b && x->problem->is_grouped) ||
+        (halves && x->n / 2 * size % VECTOR_BYTES))
         return false;
     if (x->kernel->family != FAMILY_WGMMA)
         return true;

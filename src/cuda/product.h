@@ -4,7 +4,14 @@
 
 #include "cuda/gpu.h"
 
-typedef enum family { FAMILY_WGMMA, FAMILY_WMMA, FAMILY_DMMA, FAMILY_MMA, FAMILY_FMA } family;
+typedef enum family {
+    FAMILY_WGMMA,
+    FAMILY_WMMA,
+    FAMILY_DMMA,
+    FAMILY_MMA,
+    FAMILY_THIN,
+    FAMILY_FMA
+} family;
 
 /* How a problem's types and options let its inputs be multiplied; each kernel serves a set. */
 typedef enum arithmetic {
@@ -70,6 +77,8 @@ static inline bool decodes_weights(const problem *p) {
 /* The set of ways in which tensor cores or CUDA cores may multiply the problem's inputs. */
 unsigned permitted_arithmetic(const problem *p);
 weft_type element_of(arithmetic math);
+/* Whether sums of fp8 must move to f32 after each SCALE_BLOCK of K. */
+bool promotes_fp8(const problem *p);
 
 /* Looks at no address. The kernel must serve one of the permitted ways. */
 void describe_product(const problem *p, const kernel_traits *traits, product *result);

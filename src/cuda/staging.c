@@ -78,13 +78,18 @@ static weft_type loaded_type(const product *x, const input *in) {
     return x->math & MATH_BYTES ? in->view.type : x->element;
 }
 
+/* Whether the kernel works out an address for each row, and so can follow any. */
+static bool reads_each_row_alone(const product *x) {
+    return x->kernel->family != FAMILY_WGMMA && x->kernel->family != FAMILY_THIN;
+}
+
 static void choose_layout(const product *x, input *in) {
     const view *v = &in->view;
     const bool any_alignment = x->kernel->code->any_alignment;
     /* Counted as a whole vector, an element makes every pitch aligned. */
     const int64_t size = any_alignment ? VECTOR_BYTES : type_size(x->element);
     const bool usable = v->type == loaded_type(x, in) && x->math != MATH_SPLIT &&
-                        !(in->gathered && x->kernel->family == FAMILY_WGMMA) &&
+                        !(in->gathered && !reads_each_row_alone(x)) &&
                         (any_alignment || has_aligned_batch(&x->problem->batch, v));
     const bool plain =
         usable && has_aligned_lines(x->k, v->column_stride, in->stored_rows, v->row_stride, size);
@@ -107,9 +112,9 @@ static bool has_room_for_copies(const product *x) {
 void choose_layouts(product *x) {
     choose_layout(x, &x->a);
     choose_layout(x, &x->b);
-    const bool takes_elements =
-        x->kernel->family != FAMILY_WGMMA && !x->kernel->code->any_alignment &&
-        x->a.view.type == loaded_type(x, &x->a) && x->b.view.type == loaded_type(x, &x->b);
+    const bool takes_elements = reads_each_row_alone(x) && x->math != MATH_F64 &&
+                                x->a.view.type == loaded_type(x, &x->a) &&
+                                x->b.view.type == loaded_type(x, &x->b);
     if (takes_elements && (x->k == 0 || !has_room_for_copies(x)))
         x->a.stays = x->b.stays = true;
     x->b.stays |= x->b.reordered_by != 0;

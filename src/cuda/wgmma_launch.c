@@ -151,6 +151,25 @@ static weft_status map_output(const product *x, const schedule *s, wgmma_argumen
     return addressable ? encode(x->gpu, &shape, &arguments->c_map) : WEFT_OK;
 }
 
+static early_steps find_early_steps(const product *x, const epilogue *finish) {
+    early_steps early = {0, NO_STEP, NO_STEP, NO_STEP};
+    for (; early.count < finish->step_count && early.bias == NO_STEP; early.count++) {
+        const chain_step *step = &finish->steps[early.count];
+        const bool scales = step->kind == WEFT_OP_MUL && (x->math & MATH_BYTES);
+        const bool one_row = step->tensor.row_stride == 0;
+        if (scales && step->tensor.column_stride == 0 && early.row_scales == NO_STEP &&
+            (one_row || !finish->routed))
+            early.row_scales = early.count;
+        else if (scales && one_row && early.column_scales == NO_STEP)
+            early.column_scales = early.count;
+        else if (step->kind == WEFT_OP_ADD && one_row)
+            early.bias = early.count;
+        else
+            break;
+    }
+    return early;
+}
+
 static wgmma_input input_kind(const product *x) {
     const weft_type a = x->a.view.type, b = x->b.view.type;
     if (x->math == MATH_INT8)
@@ -165,15 +184,14 @@ weft_status launch_wgmma(const product *x, const schedule *s, wgmma_arguments *a
     const problem *p = x->problem;
     arguments->input = input_kind(x);
     arguments->depth_log2 = __builtin_ctzll(LINE_BYTES / type_size(x->element));
-    arguments->promotes = p->precision != WEFT_PRECISION_FAST_FP8 || arguments->scales.present;
+    arguments->promotes = promotes_fp8(p);
     arguments->shared = s->shared;
     arguments->columns = s->columns;
     arguments->stages = s->stages;
     arguments->has_chain = finish->step_count > 0 || finish->alpha.f32 != 1 ||
                            finish->has_zero_points ||
                            (finish->integer_sums && finish->c.type != WEFT_S32);
-    arguments->begins_with_bias = finish->step_count > 0 && finish->steps[0].kind == WEFT_OP_ADD &&
-                                  finish->steps[0].tensor.row_stride == 0;
+    arguments->early = find_early_steps(x, finish);
     weft_status status = map_output(x, s, arguments);
     for (int32_t is_b = 0; is_b < 2 && status == WEFT_OK; is_b++) {
         arguments->inputs[is_b] = cut_into_boxes(x, s, is_b, is_b && finish->gated);

@@ -17,6 +17,18 @@ DEVICE void copy_vector_async(uint32_t to, const void *from, bool is_inside, boo
                  : "memory");
 }
 
+/* Half a vector, and zeros for the rest. */
+DEVICE void copy_half_vector_async(uint32_t to, const void *from, bool wanted) {
+    asm volatile("{\n"
+                 ".reg .pred wanted;\n"
+                 "setp.ne.b32 wanted, %2, 0;\n"
+                 "@wanted cp.async.ca.shared.global [%0], [%1], 8;\n"
+                 "@wanted st.shared.b64 [%0 + 8], 0;\n"
+                 "}" ::"r"(to),
+                 "l"(from), "r"(int{wanted})
+                 : "memory");
+}
+
 template <typename T>
 DEVICE void copy_element_async(uint32_t to, const void *from) {
     asm volatile("cp.async.ca.shared.global.L2::128B [%0], [%1], %2;" ::"r"(to), "l"(from),
@@ -36,17 +48,15 @@ DEVICE void await_copies() {
 /* The main loop of every family without TMA. A step is one stage of K, in Parts parts.
  *
  *   fetch(stage, depth)            starts the next step's copies; `depth` of K is left, or none
- *   settle(stage, depth)           follows this thread's copies into a stage, before any load
  *   load(operands, stage, part)    reads one part from shared memory into registers
  *   multiply(operands)             adds its product to the sums
  *   end_step()                     follows each step
  *
  * Each part is loaded while the one before is multiplied, across the barrier between stages too.
  * The stages are free on return. */
-template <int Stages, int Depth, int Parts, typename Operands, typename Fetch, typename Settle,
-          typename Load, typename Multiply, typename EndStep>
-DEVICE void run_pipeline(int64_t k, Fetch fetch, Settle settle, Load load, Multiply multiply,
-                         EndStep end_step) {
+template <int Stages, int Depth, int Parts, typename Operands, typename Fetch, typename Load,
+          typename Multiply, typename EndStep>
+DEVICE void run_pipeline(int64_t k, Fetch fetch, Load load, Multiply multiply, EndStep end_step) {
     static_assert(Parts % 2 == 0, "the two sets of operands take turns");
     NO_UNROLL
     for (int stage = 0; stage < Stages - 1; stage++) {
@@ -54,7 +64,6 @@ DEVICE void run_pipeline(int64_t k, Fetch fetch, Settle settle, Load load, Multi
         commit_copies();
     }
     await_copies<Stages - 2>();
-    settle(0, k);
     __syncthreads();
     Operands operands[2];
     load(operands[0], 0, 0);
@@ -66,7 +75,6 @@ DEVICE void run_pipeline(int64_t k, Fetch fetch, Settle settle, Load load, Multi
                 spent = stage;
                 stage = stage == Stages - 1 ? 0 : stage + 1;
                 await_copies<Stages - 2>();
-                settle(stage, k - Depth);
                 __syncthreads(); /* the next stage has arrived, and all have read the spent one */
             }
             load(operands[(part + 1) % 2], stage, (part + 1) % Parts);

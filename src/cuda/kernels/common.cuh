@@ -56,15 +56,6 @@ DEVICE void with_flag(bool flag, Action action) {
         action(std::false_type());
 }
 
-/* For a flag that is never set unless Possible. */
-template <bool Possible, typename Action>
-DEVICE void with_flag_if(bool flag, Action action) {
-    if constexpr (Possible)
-        with_flag(flag, action);
-    else
-        action(std::false_type());
-}
-
 /* To the nearest even. NaN becomes zero. */
 template <typename Byte>
 DEVICE Byte saturate(float value) {

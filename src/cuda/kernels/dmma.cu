@@ -9,7 +9,6 @@ class dmma_warp {
     using sum = double;
     static constexpr int rows = Rows, warp_rows = WarpRows, warp_columns = 32;
     static constexpr int depth = LINE_BYTES / sizeof(double), stages = Stages;
-    static constexpr bool any_alignment = false;
     static constexpr int part_depth = DMMA_K;
     static constexpr int down = warp_rows / DMMA_M, across = warp_columns / DMMA_N;
 

@@ -33,11 +33,22 @@ struct patch {
         return (pair_index * Rows + row_index) * 2;
     }
 
-    /* Sets the columns from that of this thread's first pair; the spans are `width` wide. */
-    DEVICE void place(const epilogue &finish, int64_t first_column, int width) {
+    /* From this thread's first row and column; the spans are `width` wide. */
+    template <typename Unit>
+    DEVICE void place(const epilogue &finish, const Unit &unit, int64_t first_row,
+                      int64_t first_column, int width) {
+        matrix = unit.matrix;
+        row = first_row;
+        row_end = unit.row_end;
         column[0] = first_column;
         column[1] = first_column + (finish.gated ? 0 : width);
         has_second = true;
+    }
+
+    DEVICE void finish_and_store(const epilogue &finish, int64_t split) {
+        begin_chain(finish);
+        run_chain(finish);
+        store(finish, split);
     }
 
     /* What comes before the steps. */
@@ -293,19 +304,14 @@ constexpr int TILE_COLUMNS = 4 * WARP;
 template <typename T, int Rows, bool Integers = false, typename Source>
 DEVICE void finish_rows(const epilogue &finish, const work_unit &unit, int64_t row, Source sum) {
     patch<T, Rows, 1, 1, 0, Integers> sums;
-    sums.matrix = unit.matrix;
-    sums.row = row;
-    sums.row_end = unit.row_end;
-    sums.place(finish, unit.column + 2 * lane_index(), TILE_COLUMNS / 2);
+    sums.place(finish, unit, row, unit.column + 2 * lane_index(), TILE_COLUMNS / 2);
     UNROLL
     for (int i = 0; i < 2 * Rows; i++) {
         const pair<T> both = sum(i / 2, i % 2);
         sums.values[i % 2][sums.index(0, i / 2)] = both.first;
         sums.values[i % 2][sums.index(0, i / 2) + 1] = both.second;
     }
-    sums.begin_chain(finish);
-    sums.run_chain(finish);
-    sums.store(finish, unit.split);
+    sums.finish_and_store(finish, unit.split);
 }
 
 /* The whole block finishes a row-major tile of sums in shared memory, which is free on return. */

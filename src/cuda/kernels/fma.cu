@@ -215,7 +215,7 @@ __global__ void __launch_bounds__(THREADS, 2)
                 a.advance();
                 b.advance();
             },
-            [](int, int64_t) {},
+
             [&](operands &to, int stage, int k) {
                 const int at = stage * stage_elements<Rows>;
                 to.load(a_start + at + k * stage_pitch<Rows>,

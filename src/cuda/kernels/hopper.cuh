@@ -145,10 +145,6 @@ DEVICE void publish_shared_writes() {
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 }
 
-DEVICE void prefetch_to_l1(const void *address) {
-    asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
-}
-
 template <typename Element>
 DEVICE uint32_t pack_pair(float low, float high) {
     uint32_t word;

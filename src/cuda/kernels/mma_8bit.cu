@@ -2,7 +2,7 @@
  * interleaved reorder, as packed weights hold them. Each thread then has eight adjacent outputs in
  * a row, which it finishes in registers and stores as one vector. */
 #include "cuda/kernels/epilogue.cuh"
-#include "cuda/kernels/mma_8bit.cuh"
+#include "cuda/kernels/mma.cuh"
 #include "cuda/kernels/stage_loader.cuh"
 
 namespace {
@@ -89,7 +89,7 @@ class fp8_warp {
                                b[] = {b_.widen(word, 0), b_.widen(word, 1)};
                 UNROLL
                 for (int y = 0; y < down; y++)
-                    mma_halves(run_[y][x], a[y], b);
+                    mma_halfwords<false>(run_[y][x], a[y], b);
             }
         }
     }
@@ -179,7 +179,7 @@ DEVICE void multiply(const product_arguments &args, const work_unit &unit, uint8
     const uint32_t b_tile =
         shared_address(stages) + b_offset + warp_index() % 2 * INTERLEAVE * PITCH;
     Warp warp(args, unit);
-    run_pipeline<STAGES, DEPTH, DEPTH / MMA_K, fragments<Warp::down>>(
+    run_pipeline<STAGES, DEPTH, DEPTH / MMA_DEPTH_BYTES, fragments<Warp::down>>(
         unit.k_count,
         [&](int stage, int64_t left) {
             uint8_t *at = stages + stage * stage_bytes;
@@ -189,9 +189,9 @@ DEVICE void multiply(const product_arguments &args, const work_unit &unit, uint8
             a.fetch(at, depth);
             b.fetch(at + b_offset, depth);
         },
-        [](int, int64_t) {},
+
         [&](fragments<Warp::down> &to, int stage, int part) {
-            const int at = stage * stage_bytes + part * MMA_K;
+            const int at = stage * stage_bytes + part * MMA_DEPTH_BYTES;
             to.load(a_tile + at, b_tile + at);
         },
         [&](const fragments<Warp::down> &from) { warp.multiply(from); }, [&] { warp.end_step(); });
@@ -209,12 +209,9 @@ DEVICE void finish_warp(const epilogue &finish, const work_unit &unit, warp_tota
     NO_UNROLL
     for (int y = 0; y < Down; y++) {
         patch<float, 2, 8, PER_BLOCK, 2, Integers> sums;
-        sums.matrix = unit.matrix;
-        sums.row = unit.row + corner.y + y * MMA_M;
-        sums.row_end = unit.row_end;
+        sums.place(finish, unit, unit.row + corner.y + y * MMA_M, unit.column + corner.x, HALF);
         if (sums.row >= unit.row_end)
             return;
-        sums.place(finish, unit.column + corner.x, HALF);
         UNROLL
         for (int i = 0; i < 2 * sums.count; i++) {
             sums.values[i % 2][i / 2] = totals[0][i % 2][i / 2];
@@ -222,9 +219,7 @@ DEVICE void finish_warp(const epilogue &finish, const work_unit &unit, warp_tota
             for (int below = 1; below < Down; below++)
                 totals[below - 1][i % 2][i / 2] = totals[below][i % 2][i / 2];
         }
-        sums.begin_chain(finish);
-        sums.run_chain(finish);
-        sums.store(finish, unit.split);
+        sums.finish_and_store(finish, unit.split);
     }
 }
 

@@ -2,14 +2,14 @@
  * and the f64 mma.sync.
  *
  * A `Warp` says how a warp multiplies. It has the types `element` and `sum`, the block's `rows`,
- * `depth`, `stages` and `any_alignment`, its own `warp_rows`, `warp_columns` and `part_depth`, and
+ * `depth` and `stages`, its own `warp_rows`, `warp_columns` and `part_depth`, and
  * `operands` that can `load` one part. It is made with its sums cleared, and can `multiply` and
  * `store`. */
 #ifndef WEFT_CUDA_MMA_KERNEL_CUH
 #define WEFT_CUDA_MMA_KERNEL_CUH
 
 #include "cuda/kernels/epilogue.cuh"
-#include "cuda/kernels/shifting_loader.cuh"
+#include "cuda/kernels/stage_loader.cuh"
 
 #include <algorithm>
 
@@ -31,26 +31,16 @@ struct mma_block {
     static constexpr int shared_bytes = std::max(Warp::stages * stage_elements * sizeof(element),
                                                  Warp::rows *sum_pitch * sizeof(sum));
 
-    template <typename Layout, typename RowOf>
-    DEVICE static auto make_loader(const product_arguments &args, const direct_input &input,
-                                   const work_unit &unit, RowOf row_of) {
-        if constexpr (Warp::any_alignment)
-            return shifting_loader<Layout, threads>(input, args.finish.batch, unit, row_of,
-                                                    args.grid.k);
-        else
-            return stage_loader<Layout, threads>(input, args.finish.batch, unit, row_of);
-    }
-
     /* Leaves the unit's sums in shared memory, in the place of the stages. */
     template <typename A, typename B>
     DEVICE static void multiply(const product_arguments &args, const work_unit &unit,
                                 char *memory) {
         const epilogue &finish = args.finish;
-        auto a = make_loader<A>(args, args.a, unit, [&](int row) {
+        stage_loader<A, threads> a(args.a, finish.batch, unit, [&](int row) {
             return A::transposed ? unit.row + row
                                  : gathered_row(args.a, finish.routes, unit.row + row);
         });
-        auto b = make_loader<B>(args, args.b, unit, [&](int row) {
+        stage_loader<B, threads> b(args.b, finish.batch, unit, [&](int row) {
             const int64_t column = b_column(finish, unit.column, row, TILE_COLUMNS);
             return B::transposed ? column : min(column, args.b.rows - 1);
         });
@@ -65,17 +55,10 @@ struct mma_block {
             [&](int stage, int64_t left) {
                 element *at = stages + stage * stage_elements;
                 const int depth = clamp_to(left, 2 * Warp::depth);
-                if constexpr (!Warp::any_alignment) {
-                    b.fetch_elements(at + a_elements, depth);
-                    a.fetch_elements(at, depth);
-                }
-                b.fetch(at + a_elements, depth);
+                a.fetch_elements(at, depth);
+                b.fetch_elements(at + a_elements, depth);
                 a.fetch(at, depth);
-            },
-            [&](int stage, int64_t left) {
-                element *at = stages + stage * stage_elements;
-                b.settle(at + a_elements, clamp_to(left, 2 * Warp::depth));
-                a.settle(at, clamp_to(left, 2 * Warp::depth));
+                b.fetch(at + a_elements, depth);
             },
             [&](operands &to, int stage, int part) {
                 const element *at = stages + stage * stage_elements;
@@ -87,14 +70,14 @@ struct mma_block {
 };
 
 template <typename Warp>
-__global__ void __launch_bounds__(mma_block<Warp>::threads, Warp::any_alignment ? 2 : 1)
+__global__ void __launch_bounds__(mma_block<Warp>::threads, 1)
     mma_product(const __grid_constant__ product_arguments args) {
     using block = mma_block<Warp>;
     extern __shared__ __align__(LINE_BYTES) char memory[];
     admit_next_kernel();
     unit_queue<int64_t> queue(args.grid, blockIdx.x, gridDim.x);
     for (work_unit unit; queue.pop(Warp::rows, output_width(args.finish, TILE_COLUMNS), unit);) {
-        with_flag_if<!Warp::any_alignment>(args.a.transposed, [&](auto a) {
+        with_flag(args.a.transposed, [&](auto a) {
             with_flag(args.b.transposed, [&](auto b) {
                 block::template multiply<
                     typename block::template layout<Warp::rows, decltype(a)::value>,
@@ -118,6 +101,6 @@ __global__ void __launch_bounds__(mma_block<Warp>::threads, Warp::any_alignment 
                               TILE_COLUMNS,                                                        \
                               0,                                                                   \
                               false,                                                               \
-                              name##_warp::any_alignment}
+                              false}
 
 #endif

@@ -2,7 +2,7 @@
  * registers, and multiplies them by the tile's rows of a: with mma.sync if those have 16 bits, and
  * on the CUDA cores, in the published order of `reproducible`, if they are f32. */
 #include "cuda/kernels/async_copy.cuh"
-#include "cuda/kernels/mma_8bit.cuh"
+#include "cuda/kernels/mma.cuh"
 #include "cuda/kernels/panels.cuh"
 
 namespace {
@@ -88,10 +88,6 @@ class stage_filler {
     const element_bits *rows_[count];
 };
 
-DEVICE void mma_bf16(float (&sums)[4], const uint32_t (&a)[4], const uint32_t *b) {
-    MMA("m16n8k16.row.col.f32.bf16.bf16.f32", "+f");
-}
-
 template <typename Shape, typename Element>
 DEVICE void multiply_slice(const fragment<Element> &weights, const char *a,
                            float (&sums)[Shape::rows / 8][4]) {
@@ -104,10 +100,7 @@ DEVICE void multiply_slice(const fragment<Element> &weights, const char *a,
         load_matrices(words, first + row * Shape::pitch);
         UNROLL
         for (int i = 0; i < 2; i++) {
-            if constexpr (std::is_same_v<Element, half>)
-                mma_halves(sums[row / 8 + i], weights, words + 2 * i);
-            else
-                mma_bf16(sums[row / 8 + i], weights, words + 2 * i);
+            mma_halfwords<std::is_same_v<Element, bf16>>(sums[row / 8 + i], weights, words + 2 * i);
         }
     }
 }

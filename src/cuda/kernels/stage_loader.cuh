@@ -24,11 +24,10 @@ struct stage_layout {
     }
 };
 
-/* This thread's share of an input's stages: one vector in each of several lines. Wherever a stage
+/* This thread's share of an input's copies: one vector in each of several lines. Wherever a stage
  * is named, `left` of K remains from it on. */
 template <typename Layout, int Threads>
-class stage_share {
-  protected:
+class stage_loader {
     using element = typename Layout::element;
     static constexpr int size = sizeof(element), vector = VECTOR_BYTES / size;
     static constexpr int across = Layout::width / vector, line_step = Threads / across;
@@ -36,26 +35,50 @@ class stage_share {
     static_assert(Threads % across == 0 && Layout::lines % line_step == 0);
 
   public:
-    /* `row_of` maps a row of the tile to one of the input. Unless it is transposed, that must
-     * exist. */
+    /* `row_of` maps a row of the tile to one of the input, which must exist unless it is
+     * transposed. */
     template <typename RowOf>
-    DEVICE stage_share(const direct_input &input, const batch_axes &batch, const work_unit &unit,
-                       RowOf row_of)
+    DEVICE stage_loader(const direct_input &input, const batch_axes &batch, const work_unit &unit,
+                        RowOf row_of)
         : input_(input) {
         const view &v = input.view;
-        origin_ = reinterpret_cast<const element *>(v.data) +
-                  batch_offset(batch, v.batch_stride, unit.matrix);
+        const element *origin = reinterpret_cast<const element *>(v.data) +
+                                batch_offset(batch, v.batch_stride, unit.matrix);
         UNROLL
         for (int i = 0; i < count; i++) {
             const int64_t row = row_of(Layout::transposed ? position() : line(i));
             const int64_t k = unit.k_begin + (Layout::transposed ? line(i) : position());
-            from_[i] = origin_ + row * v.row_stride + k * v.column_stride;
-            begins_line_ = (Layout::transposed ? row : k) == 0;
-            row_bytes_ = (clamp_to(input.rows - row + vector, 3 * vector) - vector) * size;
+            from_[i] = origin + row * v.row_stride + k * v.column_stride;
+            row_bytes_ = clamp_to(input.rows - row, vector) * size;
         }
     }
 
-  protected:
+    /* Comes before `fetch`, and copies what that cannot: the ends of lines, and unfit inputs. */
+    DEVICE void fetch_elements(element *stage, int left) const {
+        if (is_double<element> || __builtin_expect(!needs_elements(left), true))
+            return;
+        const int64_t stride = Layout::transposed ? 1 : input_.view.column_stride;
+        UNROLL
+        for (int i = 0; i < count; i++) {
+            NO_UNROLL
+            for (int j = 0; j < vector; j++)
+                slot(stage, i)[j] = j * size < bytes(i, left) ? from_[i][j * stride] : element{};
+        }
+    }
+
+    DEVICE void fetch(element *stage, int left) {
+        UNROLL
+        for (int i = 0; i < count; i++) {
+            copy_vector_async(shared_address(slot(stage, i)), from_[i], bytes(i, left) > 0,
+                              is_double<element> ? bytes(i, left) != size : !needs_elements(left));
+            if constexpr (is_double<element>) /* whose loop notices even a branch not taken */
+                copy_half_vector_async(shared_address(slot(stage, i)), from_[i],
+                                       bytes(i, left) == size);
+            from_[i] += Layout::depth * input_.view.column_stride;
+        }
+    }
+
+  private:
     DEVICE static int line(int i) {
         return threadIdx.x / across + i * line_step;
     }
@@ -66,64 +89,18 @@ class stage_share {
         return stage + line(0) * Layout::pitch + position() + i * line_step * Layout::pitch;
     }
 
-    /* What remains of the input's line from vector i on, which is negative beyond its end. */
+    /* What remains of the input's line from vector i on; nothing, if not positive. */
     DEVICE int bytes(int i, int left) const {
-        return !Layout::transposed ? (left - position()) * size
-               : line(i) < left    ? row_bytes_
-                                   : -VECTOR_BYTES;
+        return !Layout::transposed ? (left - position()) * size : line(i) < left ? row_bytes_ : 0;
     }
 
-    DEVICE void advance() {
-        UNROLL
-        for (int i = 0; i < count; i++)
-            from_[i] += Layout::depth * input_.view.column_stride;
+    DEVICE bool needs_elements(int left) const {
+        return input_.by_elements | (bytes(0, left) > 0 & bytes(0, left) < VECTOR_BYTES);
     }
 
     const direct_input &input_;
-    const element *origin_, *from_[count];
+    const element *from_[count];
     int row_bytes_;
-    bool begins_line_;
-};
-
-/* For inputs of aligned vectors. The end of a line, and any other input, goes element by element.
- */
-template <typename Layout, int Threads>
-class stage_loader : public stage_share<Layout, Threads> {
-    using share = stage_share<Layout, Threads>;
-    using element = typename share::element;
-
-  public:
-    using share::share;
-
-    /* Comes before `fetch`, and copies what that cannot. */
-    DEVICE void fetch_elements(element *stage, int left) const {
-        if (__builtin_expect(!needs_elements(left), true))
-            return;
-        const int64_t stride = Layout::transposed ? 1 : this->input_.view.column_stride;
-        UNROLL
-        for (int i = 0; i < share::count; i++) {
-            NO_UNROLL
-            for (int j = 0; j < share::vector; j++)
-                share::slot(stage, i)[j] =
-                    j * share::size < this->bytes(i, left) ? this->from_[i][j * stride] : element{};
-        }
-    }
-
-    DEVICE void fetch(element *stage, int left) {
-        UNROLL
-        for (int i = 0; i < share::count; i++)
-            copy_vector_async(shared_address(share::slot(stage, i)), this->from_[i],
-                              this->bytes(i, left) > 0, !needs_elements(left));
-        this->advance();
-    }
-
-    DEVICE void settle(element *, int) const {}
-
-  private:
-    DEVICE bool needs_elements(int left) const {
-        const int bytes = this->bytes(0, left);
-        return this->input_.by_elements | (bytes > 0 & bytes < VECTOR_BYTES);
-    }
 };
 
 #endif

@@ -15,6 +15,10 @@ DEVICE void consume(const wgmma_arguments &args, stage_ring ring, int warp, char
     const int group = warp / 4, first_row = Tile::alternates ? 0 : group * WGMMA_ROWS;
     const line_writer<Tile::has_bytes> writer(args, buffers + warp * STORE_BUFFER_BYTES);
     tile_queue<Tile> queue(args);
+    /* The first consumer has the first turn, and whoever is given the last must take it. */
+    const bool has_turns = Tile::alternates || (Tile::has_bytes && Tile::consumers == 2);
+    if (has_turns && group == 1)
+        give_turn(0);
     int taken = 0;
     for (wgmma_unit unit; queue.pop(unit); taken++) {
         const int steps = queue.steps(unit);
@@ -30,33 +34,37 @@ DEVICE void consume(const wgmma_arguments &args, stage_ring ring, int warp, char
             continue;
         }
         finisher.fetch_vectors();
-        if (Tile::alternates && taken > 0)
+        if (Tile::alternates)
             await_turn(group);
         /* Left undefined, sums hold their registers all the time. The epilogue needs a patch of
          * those, and integer sums need all. */
         typename Tile::sums sums;
         UNROLL
-        for (int i = 0; i < (Tile::has_bytes ? Tile::columns : Tile::patch_columns) / 2; i++)
-            sums[0][i] = 0;
+        for (int i = 0;
+             i < (Tile::has_bytes ? Tile::bands * Tile::columns : Tile::patch_columns) / 2; i++)
+            sums[i / (Tile::columns / 2)][i % (Tile::columns / 2)] = 0;
+        const auto issued = [&] {
+            if (Tile::alternates)
+                give_turn(group ^ 1);
+        };
         if constexpr (Tile::splits)
             multiply_parts<Tile>(args, ring, first_row, steps, sums);
         else if constexpr (Tile::has_bytes)
-            multiply_bytes<Tile>(args, ring, unit, first_row, steps, sums);
+            multiply_bytes<Tile>(args, ring, unit, first_row, steps, sums, issued);
         else
-            multiply_wide<Tile>(args, ring, first_row, steps, sums, [&] {
-                if (Tile::alternates)
-                    give_turn(group ^ 1);
-            });
+            multiply_wide<Tile>(args, ring, first_row, steps, sums, issued);
         finisher.finish(sums, writer);
     }
-    if (Tile::alternates && taken > 0 && taken % 2 == group)
-        await_turn(group); /* the last tile gave one too */
+    if (has_turns && group == (Tile::alternates ? taken % 2 : 0))
+        await_turn(group);
     writer.drain();
 }
 
 /* Shared memory holds the stages, then the store buffers, then the barriers. */
 template <typename Tile>
-__global__ void __launch_bounds__(Tile::threads, Tile::consumers == 2 ? 1 : 2)
+__global__ void
+__launch_bounds__(Tile::threads,
+                  Tile::consumers == 2 || (Tile::has_bytes && Tile::columns > 64) ? 1 : 2)
     wgmma_product(const __grid_constant__ wgmma_arguments args) {
     /* The 168 registers a thread that the block starts with, shared out by need. */
     constexpr int producer_registers = 40, consumer_registers = 232;

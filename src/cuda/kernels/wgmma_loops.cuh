@@ -90,49 +90,80 @@ DEVICE void multiply_parts(const wgmma_arguments &args, stage_ring &ring, int fi
     }
 }
 
-/* Sums of fp8 keep only about 14 bits in the tensor cores. So each line of K is summed on its own,
- * a patch at a time, and then scaled and added in f32 while the other consumer multiplies. */
+/* Sums of fp8 keep only about 14 bits in the tensor cores. So each slice is summed on its own, and
+ * that run is then scaled and added in f32. */
+template <typename Tile, wgmma_input Input>
+class fp8_run {
+    static constexpr int count = Tile::columns / 2;
+
+  public:
+    /* Waits for the slice, of the ring's current stage, to arrive. */
+    DEVICE void prepare(const wgmma_arguments &args, stage_ring &ring, int slice) {
+        first_ = ring.descriptor() + slice * (slice_bytes(args) >> 4);
+        signal_ = slice == Tile::slices - 1 ? ring.release_signal() : 0;
+        if (slice == 0)
+            ring.await_full();
+        if (slice == Tile::slices - 1)
+            ring.advance();
+    }
+
+    DEVICE void start(const wgmma_arguments &args, int first_row) {
+        const uint64_t a = first_ + (first_row * LINE_BYTES >> 4);
+        const uint64_t b = first_ + (args.inputs[0].tile_rows * LINE_BYTES >> 4);
+        wgmma_begin();
+        UNROLL
+        for (int k = 0; k < LINE_BYTES / WGMMA_DEPTH_BYTES; k++)
+            wgmma<Input, false, false>(sums_, a + k * descriptor_step<false>,
+                                       b + k * descriptor_step<false>, k > 0);
+        wgmma_commit();
+    }
+
+    /* `Later` runs have been started since this one. */
+    template <int Later>
+    DEVICE void add_to(typename Tile::sums &totals, const scale_factors &factors) {
+        wgmma_await<Later>();
+        stage_ring::release(signal_);
+        pin_registers(sums_);
+        UNROLL
+        for (int i = 0; i < count; i++)
+            totals[0][i] = fmaf(factors.of[i / (count / 2)][i / 2 % 2], sums_[i], totals[0][i]);
+    }
+
+  private:
+    float sums_[count] = {};
+    uint64_t first_;
+    uint32_t signal_;
+};
+
+/* Runs go in pairs, so that one is added while the next is multiplied; ptxas lets none stay in
+ * flight into a loop's next turn. Two consumers would then fall into step and leave the tensor
+ * cores idle together, so they take turns to start their pairs. */
 template <typename Tile, wgmma_input Input>
 DEVICE void multiply_and_promote(const wgmma_arguments &args, stage_ring &ring, int first_row,
-                                 int steps, scale_reader<Tile> scales,
+                                 bool takes_turns, int steps, scale_reader<Tile> scales,
                                  typename Tile::sums &totals) {
-    constexpr int count = Tile::patch_columns / 2, patches = Tile::columns / Tile::patch_columns;
-    const uint32_t a_start = first_row * LINE_BYTES >> 4,
-                   b_start = args.inputs[0].tile_rows * LINE_BYTES >> 4;
-    const uint32_t slice_step = slice_bytes(args) >> 4;
-    float run[count] = {};
-    __builtin_assume(steps > 0);
+    const int group = first_row / WGMMA_ROWS, runs = steps * Tile::slices;
+    fp8_run<Tile, Input> even, odd;
     NO_UNROLL
-    for (; steps > 0; steps--) {
-        const uint64_t first = ring.descriptor();
-        const uint32_t signal = ring.release_signal();
-        ring.await_full();
-        ring.advance();
-        UNROLL
-        for (int i = 0; i < Tile::slices * patches; i++) {
-            const int patch = i % patches;
-            const uint64_t slice = first + i / patches * slice_step;
-            const uint64_t b = slice + b_start + patch * (Tile::patch_columns * LINE_BYTES >> 4);
-            wgmma_begin();
-            UNROLL
-            for (int k = 0; k < LINE_BYTES / WGMMA_DEPTH_BYTES; k++)
-                wgmma<Input, false, false>(run, slice + a_start + k * descriptor_step<false>,
-                                           b + k * descriptor_step<false>, k > 0);
-            wgmma_commit();
-            if (patch == 0)
-                scales.advance();
-            float factors[2][2];
-            scales.factors(patch, factors);
-            wgmma_await<0>();
-            if (i == Tile::slices * patches - 1)
-                ring.release(signal);
-            pin_registers(run);
-            UNROLL
-            for (int j = 0; j < count; j++) {
-                float &total = totals[0][patch * count + j];
-                total = fmaf(factors[j / (count / 2)][j / 2 % 2], run[j], total);
-            }
-        }
+    for (int left = runs / 2; left > 0; left--) {
+        even.prepare(args, ring, 0);
+        if (takes_turns)
+            await_turn(group);
+        even.start(args, first_row);
+        odd.prepare(args, ring, Tile::slices - 1);
+        odd.start(args, first_row);
+        if (takes_turns)
+            give_turn(group ^ 1);
+        scales.advance();
+        const scale_factors of_even = scales.factors(0), of_odd = scales.factors(1);
+        even.template add_to<1>(totals, of_even);
+        odd.template add_to<0>(totals, of_odd);
+    }
+    if (runs % 2) {
+        even.prepare(args, ring, 0);
+        even.start(args, first_row);
+        scales.advance();
+        even.template add_to<0>(totals, scales.factors(0));
     }
 }
 
@@ -146,28 +177,30 @@ DEVICE void with_input(wgmma_input input, Action action) {
 }
 
 /* The sums start as zeros. Integer ones come back as their bits. */
-template <typename Tile>
+template <typename Tile, typename Action>
 DEVICE void multiply_bytes(const wgmma_arguments &args, stage_ring &ring, const wgmma_unit &unit,
-                           int first_row, int steps, typename Tile::sums &sums) {
+                           int first_row, int steps, typename Tile::sums &sums, Action issued) {
+    constexpr int count = Tile::columns / 2;
     if (args.input <= INPUT_U8_S8) {
-        int32_t integers[1][Tile::columns / 2] = {};
+        int32_t integers[Tile::bands][count] = {};
         with_input<INPUT_S8_S8, INPUT_U8_S8>(args.input, [&](auto input) {
             multiply_stages<Tile, decltype(input)::value, false, false>(args, ring, first_row,
-                                                                        steps, integers, [] {});
+                                                                        steps, integers, issued);
         });
         UNROLL
-        for (int i = 0; i < Tile::columns / 2; i++)
-            sums[0][i] = __int_as_float(integers[0][i]);
-    } else if (args.promotes) {
-        const scale_reader<Tile> scales(args, unit, first_row);
-        with_input<INPUT_E4M3_E4M3, INPUT_E5M2_E5M2>(args.input, [&](auto input) {
-            multiply_and_promote<Tile, decltype(input)::value>(args, ring, first_row, steps, scales,
-                                                               sums);
-        });
-    } else {
+        for (int i = 0; i < Tile::bands * count; i++)
+            sums[i / count][i % count] = __int_as_float(integers[i / count][i % count]);
+    } else if (Tile::alternates || !args.promotes) {
         with_input<INPUT_E4M3_E4M3, INPUT_E5M2_E5M2>(args.input, [&](auto input) {
             multiply_stages<Tile, decltype(input)::value, false, false>(args, ring, first_row,
-                                                                        steps, sums, [] {});
+                                                                        steps, sums, issued);
+        });
+    } else if constexpr (!Tile::alternates) {
+        const scale_reader<Tile> scales(args, unit, first_row);
+        const bool both_work = Tile::consumers == 2 && unit.row + WGMMA_ROWS < unit.row_end;
+        with_input<INPUT_E4M3_E4M3, INPUT_E5M2_E5M2>(args.input, [&](auto input) {
+            multiply_and_promote<Tile, decltype(input)::value>(args, ring, first_row, both_work,
+                                                               steps, scales, sums);
         });
     }
 }

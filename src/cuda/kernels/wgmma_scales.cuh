@@ -1,6 +1,6 @@
-/* The block scales of an fp8 wgmma warp. Accumulators leave few registers, so each lane follows one
- * scale along K, a block ahead: the first 16 those of the warp's rows, and the others those of the
- * halves of its patches, none of which straddles two blocks of b. Without scales, all are 1. */
+/* The block scales of an fp8 wgmma warp. Each lane follows one scale along K, four blocks ahead:
+ * the first 16 those of the warp's rows, and the others those of the tile's halves, neither of
+ * which straddles two blocks of b. Without scales, all are 1. */
 #ifndef WEFT_CUDA_WGMMA_SCALES_CUH
 #define WEFT_CUDA_WGMMA_SCALES_CUH
 
@@ -9,13 +9,19 @@
 
 static_assert(int{SCALE_BLOCK} == LINE_BYTES, "a block is one slice deep");
 
+/* For each half of the tile, and each of this thread's two rows. */
+struct scale_factors {
+    float of[2][2];
+};
+
 template <typename Tile>
 class scale_reader {
-    static constexpr int span = Tile::patch_columns / 2;
+    static constexpr int span = Tile::columns / 2, AHEAD = 4;
 
   public:
-    DEVICE scale_reader(const wgmma_arguments &args, const wgmma_unit &unit, int first_row) {
-        if (!args.scales.present)
+    DEVICE scale_reader(const wgmma_arguments &args, const wgmma_unit &unit, int first_row)
+        : present_(args.scales.present) {
+        if (!present_)
             return;
         const epilogue &finish = args.finish;
         const uint32_t lane = lane_here();
@@ -29,34 +35,51 @@ class scale_reader {
         from_ = reinterpret_cast<const float *>(side.data) +
                 batch_offset(finish.batch, side.batch_stride, unit.matrix) +
                 line * side.row_stride + unit.k_begin / SCALE_BLOCK * stride_;
-        left_ = (unit.k_count - 1) / SCALE_BLOCK;
-        next_ = *from_;
+        left_ = (unit.k_count - 1) / SCALE_BLOCK + 1;
+        load();
     }
 
-    /* Comes before each block. */
+    /* Comes before each pair of blocks. Moving a value waits for its load, so they move by fours.
+     */
     DEVICE void advance() {
-        current_ = next_;
-        from_ += stride_;
-        next_ = left_-- > 0 ? *from_ : 1;
+        if (!present_)
+            return;
+        is_halfway_ = !is_halfway_;
+        if (is_halfway_) {
+            current_[0] = current_[2];
+            current_[1] = current_[3];
+            return;
+        }
+        UNROLL
+        for (int i = 0; i < AHEAD; i++)
+            current_[i] = next_[i];
+        load();
     }
 
-    /* For each half of a patch, and each of this thread's two rows. */
-    DEVICE void factors(int patch, float (&result)[2][2]) const {
-        const float upper = __shfl_sync(~0U, current_, lane_index() / 4);
-        const float lower = __shfl_sync(~0U, current_, lane_index() / 4 + 8);
-        UNROLL
-        for (int half = 0; half < 2; half++) {
-            const float of_b = __shfl_sync(~0U, current_, STORE_ROWS + 2 * patch + half);
-            result[half][0] = upper * of_b;
-            result[half][1] = lower * of_b;
-        }
+    DEVICE scale_factors factors(int block) const {
+        if (!present_)
+            return {{{1, 1}, {1, 1}}};
+        const float mine = current_[block];
+        const float upper = __shfl_sync(~0U, mine, lane_index() / 4);
+        const float lower = __shfl_sync(~0U, mine, lane_index() / 4 + 8);
+        const float first = __shfl_sync(~0U, mine, STORE_ROWS);
+        const float second = __shfl_sync(~0U, mine, STORE_ROWS + 1);
+        return {{{upper * first, lower * first}, {upper * second, lower * second}}};
     }
 
   private:
+    DEVICE void load() {
+        UNROLL
+        for (int i = 0; i < AHEAD; i++, from_ += stride_)
+            next_[i] = i < left_ ? *from_ : 1;
+        left_ -= AHEAD;
+    }
+
+    bool present_, is_halfway_ = true;
     const float *from_ = nullptr;
     int64_t stride_ = 0;
     int left_ = 0;
-    float current_ = 1, next_ = 1;
+    float current_[AHEAD] = {}, next_[AHEAD] = {};
 };
 
 #endif

@@ -3,18 +3,15 @@
 
 #include <weft/wmma.cuh>
 
-/* A Thin kernel has few rows, and is as slow as reading b. It takes its inputs at any alignment,
- * since a copy would triple that. */
-template <typename Element, typename Sum, typename Shape, bool Thin = false>
+template <typename Element, typename Sum, typename Shape>
 class wmma_warp {
   public:
     using element = weft::storage<Element>;
     using sum = Sum;
     static constexpr int warp_rows = Shape::m, warp_columns = Shape::n;
-    static constexpr int rows = Thin ? warp_rows : 2 * warp_rows;
-    static constexpr bool any_alignment = Thin;
-    /* Four stages fit the 99 KB of the smallest devices, and two blocks the others. */
-    static constexpr int depth = (Thin ? LINE_BYTES : 64) / sizeof(element), stages = 4;
+    static constexpr int rows = 2 * warp_rows;
+    /* Four stages of 64 bytes fit the 99 KB of the smallest devices, and two blocks the others. */
+    static constexpr int depth = 64 / sizeof(element), stages = 4;
     static constexpr int part_depth = Shape::instruction_k;
 
     DEVICE wmma_warp() {
@@ -54,5 +51,3 @@ MMA_KERNEL(wmma_f16, wmma_warp<half, float, weft::warp_shape<64, 64, 16, 16, 16>
 MMA_KERNEL(wmma_bf16, wmma_warp<bf16, float, weft::warp_shape<64, 64, 16, 16, 16>>);
 MMA_KERNEL(wmma_tf32, wmma_warp<weft::tf32, float, weft::warp_shape<64, 64, 16, 16, 8>>);
 MMA_KERNEL(wmma_f64, wmma_warp<double, double, weft::warp_shape<32, 64, 8, 8, 4>>);
-MMA_KERNEL(wmma_thin_f16, wmma_warp<half, float, weft::warp_shape<32, 16, 16, 16, 16>, true>);
-MMA_KERNEL(wmma_thin_bf16, wmma_warp<bf16, float, weft::warp_shape<32, 16, 16, 16, 16>, true>);

@@ -1,11 +1,11 @@
-/* The instructions behind 8-bit products on sm_80. With g = lane / 4 and t = lane % 4, a lane holds
- * sums[i] = C(g + i / 2 * 8, 2 t + i % 2). */
-#ifndef WEFT_CUDA_MMA_8BIT_CUH
-#define WEFT_CUDA_MMA_8BIT_CUH
+/* sm_80's mma.sync, and the instructions that feed it. With g = lane / 4 and t = lane % 4, a lane
+ * holds sums[i] = C(g + i / 2 * 8, 2 t + i % 2). */
+#ifndef WEFT_CUDA_MMA_CUH
+#define WEFT_CUDA_MMA_CUH
 
 #include "cuda/kernels/common.cuh"
 
-constexpr int MMA_M = 16, MMA_N = 8, MMA_K = 32;
+constexpr int MMA_M = 16, MMA_N = 8, MMA_DEPTH_BYTES = 32;
 
 /* Four matrices of 8 rows by 16 bytes; each lane names one of their 32 rows. */
 DEVICE void load_matrices(uint32_t (&words)[4], uint32_t row) {
@@ -13,6 +13,12 @@ DEVICE void load_matrices(uint32_t (&words)[4], uint32_t row) {
                  : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
                  : "r"(row)
                  : "memory");
+}
+
+/* Of 8 by 8 halfwords, of which lane 4 g + t holds row g's pair t. */
+DEVICE uint32_t transpose_matrix(uint32_t word) {
+    asm volatile("movmatrix.sync.aligned.m8n8.trans.b16 %0, %0;" : "+r"(word));
+    return word;
 }
 
 #define MMA(form, kind)                                                                            \
@@ -29,8 +35,12 @@ DEVICE void mma_integers(int32_t (&sums)[4], const uint32_t (&a)[4], const uint3
         MMA("m16n8k32.row.col.s32.s8.s8.s32", "+r");
 }
 
-DEVICE void mma_halves(float (&sums)[4], const uint32_t (&a)[4], const uint32_t *b) {
-    MMA("m16n8k16.row.col.f32.f16.f16.f32", "+f");
+template <bool Bf16>
+DEVICE void mma_halfwords(float (&sums)[4], const uint32_t (&a)[4], const uint32_t *b) {
+    if constexpr (Bf16)
+        MMA("m16n8k16.row.col.f32.bf16.bf16.f32", "+f");
+    else
+        MMA("m16n8k16.row.col.f32.f16.f16.f32", "+f");
 }
 
 /* An e5m2 is the high byte of an f16. An e4m3 is too once it is moved down a bit, though 256 times
