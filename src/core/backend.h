@@ -14,6 +14,7 @@ enum { MAX_KERNELS = 96, DESCRIPTION_CAPACITY = 256 };
 
 typedef struct kernel kernel;
 typedef struct backend backend;
+typedef struct memo memo;
 
 /* One kernel's bid for a problem. */
 typedef struct offer {
@@ -32,7 +33,8 @@ struct kernel {
     const void *traits; /* the back end's own */
     /* Fills in the offer, or returns why not. It must not look at any address: plans reuse offers,
      * and the same call must give the same bits wherever its operands lie. Of the epilogue's
-     * values it may ask only whether alpha is 1 and whether beta is 0. */
+     * values it may ask only whether alpha is 1 and whether beta is 0. core/memo.c lists the
+     * rest. */
     const char *(*bid)(const kernel *self, const problem *p, offer *result);
     /* Allocates for itself if the problem brings no workspace. */
     weft_status (*run)(const problem *p, const offer *chosen);
@@ -53,6 +55,8 @@ struct weft_device {
     int32_t kernel_count;
     const kernel *kernels[MAX_KERNELS];
     const char *unavailable[MAX_KERNELS]; /* why this hardware cannot run each, or NULL */
+
+    memo *recent_offers; /* core's own; NULL on the CPU */
 };
 
 /* How packed weights are laid out. Gated weights serve only products with a gate, and the reverse,

@@ -2,6 +2,7 @@
 
 #include "core/arithmetic.h"
 #include "core/error.h"
+#include "core/memo.h"
 #include "core/settings.h"
 #include "core/types.h"
 
@@ -73,11 +74,13 @@ static weft_status open_loadable(const char *backend_name, int32_t index, void *
     device->backend = table;
     device->fail = fail;
     const weft_status status = stream ? table->adopt(device, stream) : table->open(device, index);
-    if (status == WEFT_OK)
-        *result = device;
-    else
+    if (status != WEFT_OK) {
         free(device);
-    return status;
+        return status;
+    }
+    device->recent_offers = create_memo();
+    *result = device;
+    return WEFT_OK;
 }
 
 static weft_status open_device(const char *name, weft_device **device) {
@@ -121,6 +124,7 @@ void weft_device_close(weft_device *device) {
     if (!device || device == &cpu)
         return;
     device->backend->close(device);
+    free(device->recent_offers);
     free(device);
 }
 

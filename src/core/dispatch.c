@@ -1,6 +1,7 @@
 #include "core/dispatch.h"
 
 #include "core/error.h"
+#include "core/memo.h"
 #include "core/settings.h"
 
 #include <inttypes.h>
@@ -143,10 +144,21 @@ weft_status run_kernel(const problem *p, const char *wanted, const offer *chosen
     return runner_of(p) ? runner_of(p)->run(p, wanted) : chosen->kernel->run(p, chosen);
 }
 
+static weft_status recall_or_choose(const problem *p, offer *chosen) {
+    signature key;
+    sign_problem(p, &key);
+    if (recall_offer(p->device->recent_offers, &key, chosen))
+        return WEFT_OK;
+    RETURN_IF_FAILED(choose_kernel(p, NULL, chosen));
+    remember_offer(p->device->recent_offers, &key, chosen);
+    return WEFT_OK;
+}
+
 weft_status choose_and_run(const problem *p, const char *wanted) {
     offer chosen;
     if (p->batch.count == 0)
         return WEFT_OK;
-    RETURN_IF_FAILED(choose_kernel(p, wanted, &chosen));
+    RETURN_IF_FAILED(p->device->recent_offers && !wanted ? recall_or_choose(p, &chosen)
+                                                         : choose_kernel(p, wanted, &chosen));
     return run_kernel(p, wanted, &chosen);
 }
