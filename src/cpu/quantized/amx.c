@@ -1,8 +1,8 @@
 /* Quantised weights on AMX: decoded to bf16 for bf16 activations, or as integers for int8 ones. */
-#define TILE_VECTORS 1 /* a panel is a tile's width */
 #include "cpu/quantized/x86.h"
 
-enum { INT8_ROWS = 16, PADS_TILES = true, CENTRES_CODES = true };
+/* Deeper chunks crowd the pipeline's buffers out of L1. */
+enum { INT8_ROWS = 16, CHUNK_RUNS = 4, PADS_TILES = true, CENTRES_CODES = true };
 
 #include "cpu/narrow/lines.h"
 #include "cpu/narrow/panels.h"
@@ -14,11 +14,11 @@ enum { INT8_ROWS = 16, PADS_TILES = true, CENTRES_CODES = true };
 /* ---- bf16 ------------------------------------------------------------------------------------ */
 
 /* Each line interleaves two rows. */
-INLINE void write_bf16(const void *panel, int vector, int64_t row, const vec weights[PAIR_ROWS]) {
-    (void)vector;
+INLINE void write_bf16(const void *target, int vector, int64_t row, const vec weights[PAIR_ROWS]) {
+    const panel_set *panels = target;
     const words lanes = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     const raw interleaved = (raw)(lanes | (lanes + LANES) << 16);
-    raw *lines = (raw *)panel + row / 2;
+    raw *lines = (raw *)(panels->data + vector * panels->stride) + row / 2;
     UNROLL
     for (int k = 0; k < PAIR_ROWS; k += 2) {
         raw both;
@@ -31,10 +31,11 @@ static panel_set decode_to_bf16(const input_block *block, char *to) {
     const code_panels b = panels_of(block);
     const int64_t size = panel_lines(WEFT_BF16, block->depth) * LINE_BYTES;
     const int64_t decoded = round_up(block->depth, CODE_SLICE) / 2 * LINE_BYTES;
-    char *panel = to;
-    for (int64_t column = 0; column < block->count; column += PANEL_COLUMNS, panel += size) {
-        decode_tile(block, &b, column, write_bf16, panel);
-        memset(panel + decoded, 0, (size_t)(size - decoded));
+    for (int64_t column = 0; column < block->count; column += TILE_COLUMNS) {
+        char *first = to + column / PANEL_COLUMNS * size;
+        decode_tile(block, &b, column, write_bf16, &(panel_set){.data = first, .stride = size});
+        for (int panel = 0; panel < TILE_PANELS; panel++)
+            memset(first + panel * size + decoded, 0, (size_t)(size - decoded));
     }
     return (panel_set){to, divide_up(block->count, PANEL_COLUMNS), size, size};
 }
@@ -76,16 +77,18 @@ const narrow_kernel KERNEL_SYMBOL(bf16) = {KERNEL_IDENTITY(bf16),     .choose_sh
 
 /* Every run's sums must leave the tiles to be scaled, which takes longer than forming them, and
  * vector loads have to wait long for a tile's store. So the work is a pipeline of steps, each one
- * chunk of 16 x 16 sums: the tiles form the next step's while the vectors add up this one's. */
+ * chunk of 16 x 32 sums: the tiles form the next step's while the vectors add up this one's. */
+typedef ints run_sums[TILE_VECTORS][INT8_ROWS];
+
 typedef struct step {
-    ints whole[CHUNK_RUNS][INT8_ROWS];
-    chunk *b;
     const int8_run *a;
-    float *sums;
+    const unpacked_run *b;
+    run_sums *whole;
+    float *totals;
 } step;
 
 /* Tiles 0 to 3 hold sums, 4 and 5 hold a, and 6 and 7 hold b. They are not renamed, so consecutive
- * runs take different ones. */
+ * runs take different ones where they can. */
 static void configure_tiles(int64_t length) {
     tile_config config = {.palette = 1};
     for (int tile = 0; tile < 8; tile++) {
@@ -95,92 +98,104 @@ static void configure_tiles(int64_t length) {
     TILES_CONFIGURE(config);
 }
 
-#define FORM_RUN(next, run, sums_tile, a_tile, b_tile)                                             \
+#define FORM_RUN(next, run, left, right, a_tile)                                                   \
     do {                                                                                           \
-        TILE_ZERO(sums_tile);                                                                      \
-        TILE_LOAD(a_tile, (next)->a + (run)*INT8_ROWS, sizeof(int8_run));                          \
-        TILE_LOAD(b_tile, (next)->b->runs[run].quads, LINE_BYTES);                                 \
-        TILE_DOT(bssd, sums_tile, a_tile, b_tile);                                                 \
+        TILE_ZERO(left);                                                                           \
+        TILE_ZERO(right);                                                                          \
+        TILE_LOAD(a_tile, (next).a + (run)*INT8_ROWS, sizeof(int8_run));                           \
+        TILE_LOAD(6, &(next).b[run].quads[0][0], sizeof *(next).b->quads);                         \
+        TILE_DOT(bssd, left, a_tile, 6);                                                           \
+        TILE_LOAD(7, &(next).b[run].quads[0][1], sizeof *(next).b->quads);                         \
+        TILE_DOT(bssd, right, a_tile, 7);                                                          \
     } while (0)
 
-/* Starts on one run, and stores the one before it, whose sums are ready by now. */
-INLINE void form_run(step *next, int64_t run) {
-    if (run < next->b->count) {
-        prefetch_share(&next->b->ahead);
-        if (run % 2)
-            FORM_RUN(next, run, 1, 5, 7);
-        else
-            FORM_RUN(next, run, 0, 4, 6);
-    }
-    if (run > 0 && run <= next->b->count) {
-        if (run % 2)
-            TILE_STORE(0, next->whole[run - 1], LINE_BYTES);
-        else
-            TILE_STORE(1, next->whole[run - 1], LINE_BYTES);
+INLINE void add_run(vec totals[INT8_ROWS], const code_scheme scheme, const step now, int64_t vector,
+                    int64_t run) {
+    const run_factors f = now.b[run].factors[vector];
+    UNROLL
+    for (int i = 0; i < INT8_ROWS; i++) {
+        totals[i] = run_total(totals[i], scheme, now.whole[run][vector][i], f,
+                              factors_of(&now.a[run * INT8_ROWS + i]));
     }
 }
 
-/* `next` may be NULL. */
-INLINE void advance_as(const code_scheme scheme, const step *now, step *next, int64_t stride) {
-    vec totals[INT8_ROWS];
-    UNROLL
-    for (int i = 0; i < INT8_ROWS; i++) {
-        totals[i] = vec_load(now->sums + i * stride);
-    }
-    for (int64_t run = 0; run <= CHUNK_RUNS; run++) {
-        if (next)
-            form_run(next, run);
-        if (run >= now->b->count)
-            continue;
-        const run_factors f = now->b->runs[run].factors[0];
-        const int8_run *a = now->a + run * INT8_ROWS;
+/* Registers hold the totals of one panel, so each turn forms two runs for both panels and adds up
+ * all four for one. A run is stored once the next has been started: the last of `now` is still in
+ * tiles 2 and 3. */
+INLINE void advance_as(const code_scheme scheme, const step now, const step next, int64_t stride,
+                       codes_ahead *ahead) {
+    _Static_assert(TILE_VECTORS == 2 && CHUNK_RUNS == 4, "the turns below cover a step");
+    run_sums *pending = &now.whole[CHUNK_RUNS - 1];
+    for (int64_t turn = 0; turn < TILE_VECTORS; turn++) {
+        prefetch_share(ahead);
+        vec totals[INT8_ROWS];
+        float *row = now.totals + turn * LANES;
         UNROLL
-        for (int i = 0; i < INT8_ROWS; i++) {
-            totals[i] = run_total(totals[i], scheme, now->whole[run][i], f, &a[i]);
+        for (int i = 0; i < INT8_ROWS; i++, row = stepped(row, stride)) {
+            totals[i] = vec_load(row);
+        }
+        FORM_RUN(next, 2 * turn, 0, 1, 4);
+        TILE_STORE(2, (*pending)[0], LINE_BYTES);
+        add_run(totals, scheme, now, turn, 0);
+        TILE_STORE(3, (*pending)[1], LINE_BYTES);
+        add_run(totals, scheme, now, turn, 1);
+        FORM_RUN(next, 2 * turn + 1, 2, 3, 5);
+        TILE_STORE(0, next.whole[2 * turn][0], LINE_BYTES);
+        add_run(totals, scheme, now, turn, 2);
+        TILE_STORE(1, next.whole[2 * turn][1], LINE_BYTES);
+        add_run(totals, scheme, now, turn, 3);
+        pending = &next.whole[2 * turn + 1];
+        row = stepped(now.totals, turn * LANES);
+        UNROLL
+        for (int i = 0; i < INT8_ROWS; i++, row = stepped(row, stride)) {
+            vec_store(row, totals[i]);
         }
     }
-    UNROLL
-    for (int i = 0; i < INT8_ROWS; i++) {
-        vec_store(now->sums + i * stride, totals[i]);
-    }
 }
 
-/* Either step may be NULL. */
-static void advance(const step *now, step *next, int64_t stride) {
-    if (!now)
-        for (int64_t run = 0; next && run <= CHUNK_RUNS; run++)
-            form_run(next, run);
-    else if (now->b->scheme == STEPPED_WITH_MINIMUM)
-        advance_as(STEPPED_WITH_MINIMUM, now, next, stride);
-    else if (now->b->scheme == ZERO_POINT)
-        advance_as(ZERO_POINT, now, next, stride);
+static void advance(const step *now, const step *next, int64_t stride, chunk *b) {
+    if (b->scheme == STEPPED_WITH_MINIMUM)
+        advance_as(STEPPED_WITH_MINIMUM, *now, *next, stride, &b->ahead);
+    else if (b->scheme == ZERO_POINT)
+        advance_as(ZERO_POINT, *now, *next, stride, &b->ahead);
     else
-        advance_as(CENTRED, now, next, stride);
+        advance_as(CENTRED, *now, *next, stride, &b->ahead);
+}
+
+/* Fills the pipeline, by adding up zeros that nobody reads. */
+static void start(const step *first, run_sums *spare, chunk *b) {
+    float unwanted[TILE_COLUMNS] = {0};
+    memset(spare, 0, CHUNK_RUNS * sizeof *spare);
+    advance(&(step){first->a, first->b, spare, unwanted}, first, 0, b);
 }
 
 static void multiply_int8(const strip_product *product) {
     const int8_job job = job_of(product->block);
     const int64_t rows = round_up(product->rows, INT8_ROWS), stride = product->sums_stride;
-    chunk chunks[2];
-    step steps[2], *now = NULL;
-    int turn = 0;
+    chunk chunks[2], *b = &chunks[0], *last = NULL;
+    run_sums whole[2][CHUNK_RUNS];
+    step now = {.whole = whole[0]};
     configure_tiles(job.length);
     for (int64_t column = 0; column < product->block->count; column += TILE_COLUMNS) {
         const int8_run *a = (const int8_run *)product->a;
-        chunk_source source = first_chunk(&job, column, rows);
+        chunk_source source = first_chunk(&job, column, rows / INT8_ROWS * TILE_VECTORS);
         begin_totals(product, column, rows);
-        for (; unpack_next_chunk(&chunks[turn], &source); turn ^= 1) {
+        for (; unpack_next_chunk(b, &source); last = b, b = &chunks[b == chunks]) {
+            if (b->count < CHUNK_RUNS)
+                memset(b->runs + b->count, 0, (size_t)(CHUNK_RUNS - b->count) * sizeof *b->runs);
             for (int64_t row = 0; row < rows; row += INT8_ROWS, a += INT8_ROWS * CHUNK_RUNS) {
-                step *next = &steps[now == &steps[0]];
-                next->b = &chunks[turn];
-                next->a = a;
-                next->sums = (float *)product->sums + row * stride + column;
-                advance(now, next, stride);
+                const step next = {a, b->runs, whole[now.whole == whole[0]],
+                                   (float *)product->sums + row * stride + column};
+                if (now.a)
+                    advance(&now, &next, stride, b);
+                else
+                    start(&next, now.whole, b);
                 now = next;
             }
         }
     }
-    advance(now, NULL, stride);
+    if (now.a && last) /* draining the pipeline forms the last sums again */
+        advance(&now, &(step){now.a, now.b, whole[now.whole == whole[0]], NULL}, stride, last);
 }
 
 static const char *shape_int8(const problem *p, const engine *e, narrow_shape *shape) {

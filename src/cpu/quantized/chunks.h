@@ -41,20 +41,22 @@ INLINE void load_run_pair(words quads[2], const code_scheme scheme, const int bi
     }
 }
 
-/* The next chunk's codes, which tiles prefetch a little at each run. */
+/* The next chunk's codes, which are prefetched in shares between tiles. */
 typedef struct codes_ahead {
     const uint8_t *panel;
-    int64_t next, end, bytes_per_run, code_stride;
+    int64_t next, end, share, code_stride;
 } codes_ahead;
 
 INLINE void prefetch_share(codes_ahead *ahead) {
-    const int64_t end = min_i64(ahead->next + ahead->bytes_per_run, ahead->end);
-    for (; ahead->next < end; ahead->next += LINE_BYTES) {
+    const int64_t end = min_i64(ahead->next + ahead->share, ahead->end);
+    int64_t next = ahead->next;
+    for (; next < end; next += LINE_BYTES) {
         UNROLL
         for (int panel = 0; panel < TILE_PANELS; panel++) {
-            prefetch_at(ahead->panel, ahead->next + panel * ahead->code_stride);
+            prefetch_at(ahead->panel, next + panel * ahead->code_stride);
         }
     }
+    ahead->next = next;
 }
 
 typedef struct unpacked_run {
@@ -75,13 +77,14 @@ typedef struct chunk_source {
     const int8_job *job;
     code_tile tile;
     group_cursor cursor;
-    int64_t runs_done, bytes_per_run;
+    int64_t runs_done, share;
 } chunk_source;
 
-INLINE chunk_source first_chunk(const int8_job *job, int64_t column, int64_t rows) {
-    const int64_t run_bytes = code_bytes(job->b.q.bits, job->length);
+/* The kernel calls prefetch_share so many times for each chunk. */
+INLINE chunk_source first_chunk(const int8_job *job, int64_t column, int64_t shares) {
+    const int64_t chunk_bytes = code_bytes(job->b.q.bits, CHUNK_RUNS * job->length);
     return (chunk_source){job, tile_at(&job->b, column), job->first_group, 0,
-                          divide_up(run_bytes, divide_up(rows, INT8_ROWS))};
+                          divide_up(chunk_bytes, shares)};
 }
 
 INLINE void unpack_runs(chunk *restrict to, const code_scheme scheme, const int bits,
@@ -123,8 +126,8 @@ static bool unpack_next_chunk(chunk *restrict to, chunk_source *restrict from) {
     const int64_t next = from->runs_done < job->runs
                              ? code_bytes(bits, row + rows)
                              : code_bytes(bits, job->k) + TILE_PANELS * job->b.code_stride;
-    to->ahead = (codes_ahead){from->tile.codes, next, next + code_bytes(bits, rows),
-                              from->bytes_per_run, job->b.code_stride};
+    to->ahead = (codes_ahead){from->tile.codes, next, next + code_bytes(bits, rows), from->share,
+                              job->b.code_stride};
     switch (format_index(&job->b.q)) {
 #define UNPACK_FORMAT(scheme, bits)                                                                \
     case FORMAT_##scheme##_##bits:                                                                 \

@@ -33,12 +33,12 @@ typedef struct direct_form {
     int bits, rows;
 } direct_form;
 
-/* A lone row has too few sums to hide an FMA's latency, so its terms take turns at several. */
+/* Short tiles have too few sums to hide an FMA's latency, so their terms take turns at several. */
 enum { MOST_CHAINS = 2 };
 typedef vec direct_sums[MOST_CHAINS][4][TILE_VECTORS];
 
-INLINE int chains_for(const int rows) {
-    return rows * TILE_VECTORS < 4 ? MOST_CHAINS : 1;
+INLINE int chains_for(const direct_form form) {
+    return form.rows * TILE_VECTORS <= (form.how == SCALED_LATER ? 4 : 2) ? MOST_CHAINS : 1;
 }
 
 INLINE void add_pair(direct_sums sums, const direct_form form, const code_tile *tile,
@@ -65,7 +65,7 @@ INLINE void add_pair(direct_sums sums, const direct_form form, const code_tile *
         }
         UNROLL
         for (int i = 0; i < form.rows; i++) {
-            vec *chain = sums[k % chains_for(form.rows)][i];
+            vec *chain = sums[k % chains_for(form)][i];
             const vec element = vec_splat(row_at(a, i)[k]);
             UNROLL
             for (int j = 0; j < TILE_VECTORS; j++) {
@@ -102,7 +102,7 @@ INLINE void add_group(vec totals[][TILE_VECTORS], const direct_form form, const 
         UNROLL
         for (int j = 0; j < TILE_VECTORS; j++) {
             const vec sum =
-                chains_for(form.rows) > 1 ? vec_add(sums[0][i][j], sums[1][i][j]) : sums[0][i][j];
+                chains_for(form) > 1 ? vec_add(sums[0][i][j], sums[1][i][j]) : sums[0][i][j];
             totals[i][j] = form.how == SCALED_LATER ? vec_fma(sum, f[j].scale, totals[i][j])
                                                     : vec_add(sum, totals[i][j]);
         }

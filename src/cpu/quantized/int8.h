@@ -4,7 +4,7 @@
 #ifndef WEFT_CPU_QUANTIZED_INT8_H
 #define WEFT_CPU_QUANTIZED_INT8_H
 
-enum { INT8_ROWS = 4, PADS_TILES = false, CENTRES_CODES = false };
+enum { INT8_ROWS = 4, CHUNK_RUNS = 8, PADS_TILES = false, CENTRES_CODES = false };
 
 #include "cpu/quantized/chunks.h"
 
@@ -46,8 +46,9 @@ INLINE void stream_tile(const code_scheme scheme, const int bits, const int8_job
             stream_slice(partial, scheme, bits, &tile, row, 1, a);
         UNROLL
         for (int j = 0; j < TILE_VECTORS; j++) {
-            totals[j] = run_total(totals[j], scheme, whole_sums(partial[j], bits == 8),
-                                  load_run_factors(scheme, bits, &tile, j, cursor.group), a);
+            totals[j] =
+                run_total(totals[j], scheme, whole_sums(partial[j], bits == 8),
+                          load_run_factors(scheme, bits, &tile, j, cursor.group), factors_of(a));
         }
     }
     UNROLL
@@ -94,28 +95,33 @@ INLINE void add_totals(float *restrict sums, int64_t stride, const code_scheme s
     OPAQUE(sums);
     OPAQUE(a);
     OPAQUE(b);
+    run_factors f[TILE_VECTORS]; /* copies, which no store of a total can be feared to change */
+    UNROLL
+    for (int j = 0; j < TILE_VECTORS; j++) {
+        f[j] = (run_factors){b->factors[j].scale, b->factors[j].offset};
+    }
     UNROLL
     for (int i = 0; i < rows; i++, sums += stride) {
+        const run_factors own = factors_of(&a[i]);
         UNROLL
         for (int j = 0; j < TILE_VECTORS; j++) {
+            const ints whole = whole_sums(partial[i][j], is_wide);
             vec_store(sums + j * LANES,
-                      run_total(vec_load(sums + j * LANES), scheme,
-                                whole_sums(partial[i][j], is_wide), b->factors[j], &a[i]));
+                      run_total(vec_load(sums + j * LANES), scheme, whole, f[j], own));
         }
     }
 }
 
-INLINE void int8_tile(const int rows, const bool is_wide, chunk *b, const int8_run *a, float *sums,
-                      int64_t stride) {
+INLINE void int8_tile(const int rows, const bool is_wide, const chunk *b, const int8_run *a,
+                      float *sums, int64_t stride) {
     for (const unpacked_run *run = b->runs, *end = run + b->count; run < end; run++, a += rows) {
-        prefetch_share(&b->ahead);
         tile_dots partial;
         UNROLL
         for (int i = 0; i < rows * TILE_VECTORS; i++) {
             partial[i / TILE_VECTORS][i % TILE_VECTORS] = first_dots(a[i / TILE_VECTORS].start);
         }
         add_slice(partial, rows, is_wide, run, 0, a);
-        if (b->is_long)
+        if (__builtin_expect(b->is_long, true))
             add_slice(partial, rows, is_wide, run, 1, a);
         if (b->scheme == STEPPED_WITH_MINIMUM && !is_wide)
             add_totals(sums, stride, STEPPED_WITH_MINIMUM, partial, rows, is_wide, run, a);
@@ -126,11 +132,10 @@ INLINE void int8_tile(const int rows, const bool is_wide, chunk *b, const int8_r
     }
 }
 
-typedef void int8_function(chunk *restrict b, const int8_run *a, float *restrict sums,
-                           int64_t stride);
+typedef void int8_function(const chunk *b, const int8_run *a, float *restrict sums, int64_t stride);
 
 #define DEFINE_INT8_TILE(name, rows, is_wide)                                                      \
-    static void name(chunk *restrict b, const int8_run *a, float *restrict sums, int64_t stride) { \
+    static void name(const chunk *b, const int8_run *a, float *restrict sums, int64_t stride) {    \
         int8_tile(rows, is_wide, b, a, sums, stride);                                              \
     }
 /* Only sums in halves need other tiles for 8-bit codes. */
@@ -148,11 +153,12 @@ static int8_function *const int8_tiles[INT8_ROWS + 1][2] = {INT8_ENTRY(1), INT8_
 
 static void multiply_chunks(const int8_job *job, int64_t column, const strip_product *product) {
     const int8_run *a = (const int8_run *)product->a;
-    chunk_source source = first_chunk(job, column, product->rows);
+    chunk_source source = first_chunk(job, column, divide_up(product->rows, INT8_ROWS));
     for (chunk b; unpack_next_chunk(&b, &source);) {
         for (int64_t row = 0; row < product->rows; row += INT8_ROWS) {
             const int64_t rows = min_i64(INT8_ROWS, product->rows - row);
             float *sums = (float *)product->sums + row * product->sums_stride + column;
+            prefetch_share(&b.ahead);
             int8_tiles[rows][job->b.q.bits == 8](&b, a, sums, product->sums_stride);
             a += rows * CHUNK_RUNS;
         }

@@ -1,6 +1,9 @@
 /* Activations in int8. Each run of 32 in a row has its own scale, or each run of 16 where the
- * weights' groups do not hold whole ones of 32. A kernel first defines INT8_ROWS, the height of its
- * tiles, and PADS_TILES. */
+ * weights' groups do not hold whole ones of 32.
+ *
+ * A strip is staged in the order of its use: by chunks of CHUNK_RUNS, within those by tiles of
+ * INT8_ROWS, and within those run by run. With PADS_TILES, zeros make the last tile and the last
+ * chunk whole. A kernel first defines these three. */
 #ifndef WEFT_CPU_QUANTIZED_RUNS_H
 #define WEFT_CPU_QUANTIZED_RUNS_H
 
@@ -13,10 +16,6 @@ typedef struct int8_run {
     uint32_t start; /* of add_dots, so that its sums are those of codes less their middle */
     float scale, sum;
 } int8_run;
-
-/* A strip is staged in the order of its use: by chunks of runs, within those by tiles of rows, and
- * within those run by run. */
-enum { CHUNK_RUNS = 8 };
 
 INLINE int64_t run_length(const quantization *q) {
     return q->group % BAND_ROWS == 0 || (q->group >= q->depth && q->bits != 6) ? BAND_ROWS
@@ -62,13 +61,12 @@ INLINE void quantize_run(int8_run *run, const float *values, const int length,
     run->sum = (float)(first_pairs + second_pairs);
 }
 
-/* In tiles of INT8_ROWS. The last is lower, or with PADS_TILES ends in rows of zeros. */
 static void stage_runs(const input_block *strip, char *to) {
     enum { ROWS_READ = 4 };
     const quantization q = strip->p->b_format->quantization;
     const int64_t length = run_length(&q), chunk = CHUNK_RUNS * length;
     const int64_t staged_rows = PADS_TILES ? round_up(strip->count, INT8_ROWS) : strip->count;
-    if (staged_rows > strip->count)
+    if (PADS_TILES && (staged_rows > strip->count || strip->depth % chunk))
         memset(to, 0,
                (size_t)(divide_up(strip->depth, chunk) * staged_rows) *
                    sizeof(int8_run[CHUNK_RUNS]));
@@ -108,16 +106,20 @@ INLINE run_factors load_run_factors(const code_scheme scheme, const int bits, co
                                       : to_floats(middle - f.zero)};
 }
 
+/* The activations' offset is their sum. */
+INLINE run_factors factors_of(const int8_run *a) {
+    return (run_factors){vec_splat(a->scale), vec_splat(a->sum)};
+}
+
 /* Adds a run to the total. Zero points leave its sum exactly, as it is an integer below 2^24. */
-INLINE vec run_total(vec total, const code_scheme scheme, ints whole, run_factors f,
-                     const int8_run *a) {
+INLINE vec run_total(vec total, const code_scheme scheme, ints whole, run_factors b,
+                     run_factors a) {
     vec sum = to_floats((words)whole);
     if (scheme == STEPPED_WITH_MINIMUM)
-        return vec_fma(vec_fma(sum, f.scale, f.offset * vec_splat(a->sum)), vec_splat(a->scale),
-                       total);
+        return vec_fma(vec_fma(sum, b.scale, b.offset * a.offset), a.scale, total);
     if (scheme == ZERO_POINT)
-        sum = vec_fma(f.offset, vec_splat(a->sum), sum);
-    return vec_fma(sum, f.scale * vec_splat(a->scale), total);
+        sum = vec_fma(b.offset, a.offset, sum);
+    return vec_fma(sum, b.scale * a.scale, total);
 }
 
 /* Counts runs through the groups of the weights. */
