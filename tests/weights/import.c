@@ -54,6 +54,14 @@ TEST(threads_import_the_same_weights) {
     check_import(WEFT_ENCODING_GGUF_Q4_K, 1024, 600, 3, &r);
 }
 
+/* Whole blocks of contiguous codes have readers of their own. */
+TEST(whole_blocks_are_imported_without_loss) {
+    rng r = {5};
+    for (weft_encoding encoding = 1; encoding <= WEFT_ENCODING_AWQ; encoding++)
+        for (int32_t round = 0; round < 12; round++)
+            check_import(encoding, 520, 72, 1, &r);
+}
+
 TEST(imported_4_bit_weights_stay_narrow) {
     const weft_tensor codes = weft_matrix(NULL, WEFT_U8, 4096, (int64_t)4096 / 256 * 144);
     const weft_quantized b = {

@@ -13,16 +13,20 @@ static inline int32_t integer_at(view v) {
 }
 
 /* The start of the first row of a view of any wide float. */
-static inline void load_floats(view v, int64_t count, float *to, int64_t to_stride) {
+static inline void load_floats(view v, int64_t count, float *restrict to, int64_t to_stride) {
     const int64_t stride = v.column_stride;
-    for (int64_t i = 0; v.type == WEFT_F32 && i < count; i++)
-        to[i * to_stride] = ((const float *)v.data)[i * stride];
-    for (int64_t i = 0; v.type == WEFT_F64 && i < count; i++)
-        to[i * to_stride] = (float)((const double *)v.data)[i * stride];
-    for (int64_t i = 0; v.type == WEFT_F16 && i < count; i++)
-        to[i * to_stride] = widen_f16(((const uint16_t *)v.data)[i * stride]);
-    for (int64_t i = 0; v.type == WEFT_BF16 && i < count; i++)
-        to[i * to_stride] = widen_bf16(((const uint16_t *)v.data)[i * stride]);
+    if (v.type == WEFT_F32)
+        for (int64_t i = 0; i < count; i++)
+            to[i * to_stride] = ((const float *)v.data)[i * stride];
+    else if (v.type == WEFT_F64)
+        for (int64_t i = 0; i < count; i++)
+            to[i * to_stride] = (float)((const double *)v.data)[i * stride];
+    else if (v.type == WEFT_F16)
+        for (int64_t i = 0; i < count; i++)
+            to[i * to_stride] = widen_f16(((const uint16_t *)v.data)[i * stride]);
+    else
+        for (int64_t i = 0; i < count; i++)
+            to[i * to_stride] = widen_bf16(((const uint16_t *)v.data)[i * stride]);
 }
 
 /* A strip has more streams, or longer steps, than a CPU's own prefetchers follow. */

@@ -76,27 +76,51 @@ static int32_t awq_nibble(int64_t column) {
     return (int32_t)(column % 8 / 2 + column % 2 * 4);
 }
 
-/* AWQ's words, which each hold eight columns of a row. */
-static void gather_awq(const code_strip *strip, const quad *from, uint32_t *to) {
-    enum { MOST_WORDS = CODE_WIDTH / 8 + 1 };
-    const int64_t skipped = strip->first_column % 8, count = divide_up(skipped + strip->columns, 8);
-    uint32_t copies[4][MOST_WORDS], bytes[4 * MOST_WORDS], columns[8 * MOST_WORDS];
-    const uint8_t *line[4];
-    for (int32_t i = 0; i < 4; i++) {
-        const view row = view_from(strip->values, from->rows[i], strip->first_column / 8);
-        for (int64_t word = 0; row.column_stride != 1 && word < count; word++)
-            copies[i][word] = ((const uint32_t *)row.data)[word * row.column_stride];
-        line[i] = row.column_stride == 1 ? (const uint8_t *)row.data : (const uint8_t *)copies[i];
-    }
+/* A quad from `count` of AWQ's words of each row. A word holds eight columns. */
+INLINE void split_awq_words(const uint8_t *const line[4], const int64_t count,
+                            uint32_t *restrict to) {
+    uint32_t bytes[CODE_WIDTH / 2 + 4];
     interleave(line, 4 * count, 1, bytes);
     for (int64_t word = 0; word < count; word++) {
         for (int32_t column = 0; column < 8; column++) {
             const int32_t nibble = awq_nibble(column);
-            columns[8 * word + column] =
-                bytes[4 * word + nibble / 2] >> nibble % 2 * 4 & LOW_NIBBLES;
+            to[8 * word + column] = bytes[4 * word + nibble / 2] >> nibble % 2 * 4 & LOW_NIBBLES;
         }
     }
+}
+
+static void gather_awq(const code_strip *strip, const quad *from, uint32_t *to) {
+    enum { MOST_WORDS = CODE_WIDTH / 8 + 1 };
+    const int64_t skipped = strip->first_column % 8, count = divide_up(skipped + strip->columns, 8);
+    uint32_t copies[4][MOST_WORDS] = {{0}}, columns[8 * MOST_WORDS];
+    const uint8_t *line[4];
+    for (int32_t i = 0; i < 4; i++) {
+        const view row = view_from(strip->values, from->rows[i], strip->first_column / 8);
+        for (int64_t word = 0; word < count; word++)
+            copies[i][word] = ((const uint32_t *)row.data)[word * row.column_stride];
+        line[i] = (const uint8_t *)copies[i];
+    }
+    split_awq_words(line, MOST_WORDS, columns);
     memcpy(to, columns + skipped, (size_t)strip->columns * sizeof *to);
+}
+
+/* A whole block. Its rows are half a cache line each and far apart, so they are all copied first,
+ * in a loop short enough to have many misses in flight. */
+static void read_awq_rows(const code_strip *strip, code_block *block) {
+    uint8_t rows[CODE_DEPTH][CODE_WIDTH / 2];
+    const view first = view_from(strip->values, block->row, strip->first_column / 8);
+    for (int64_t row = 0; row < CODE_DEPTH; row++)
+        memcpy(rows[row], (const uint32_t *)first.data + row * first.row_stride, sizeof *rows);
+    for (int32_t row = 0; row < CODE_DEPTH; row += 4) {
+        const uint8_t *const line[4] = {rows[row], rows[row + 1], rows[row + 2], rows[row + 3]};
+        split_awq_words(line, CODE_WIDTH / 8, block->codes[row / 4]);
+    }
+}
+
+static bool has_whole_awq_rows(const code_strip *strip) {
+    return strip->encoding == WEFT_ENCODING_AWQ && !strip->order &&
+           strip->values.column_stride == 1 && strip->columns == CODE_WIDTH &&
+           strip->first_column % 8 == 0;
 }
 
 /* Signed codes become unsigned ones when their top bit is flipped. */
@@ -106,20 +130,18 @@ static uint32_t sign_flip(const code_strip *strip) {
 
 static void prefetch_quad(const code_strip *strip, int64_t first) {
     const int32_t rows_in_one = traits_of(strip->encoding)->block_weights;
-    const int32_t row_shift = __builtin_ctz((unsigned)rows_in_one);
-    const int32_t column_shift = strip->encoding == WEFT_ENCODING_AWQ ? 3 : 0;
-    const view start = view_from(strip->values, 0, strip->first_column >> column_shift);
-    const int64_t bytes = (((strip->columns - 1) >> column_shift) + 1) * type_size(start.type);
-    for (int64_t row = first; row < min_i64(first + 4, strip->q->depth); row++)
-        if (strip->order ? strip->order[row] >= 0 : (row & (rows_in_one - 1)) == 0)
-            prefetch_bytes(
-                view_from(start, (strip->order ? strip->order[row] : row) >> row_shift, 0).data,
-                bytes);
+    const int32_t shift = __builtin_ctz((unsigned)rows_in_one);
+    for (int64_t stored = first; stored < min_i64(first + 4, strip->q->depth); stored++) {
+        const int64_t row = strip->order ? strip->order[stored] : stored;
+        if (strip->order ? row >= 0 : (row & (rows_in_one - 1)) == 0)
+            prefetch_bytes(view_from(strip->values, row >> shift, strip->first_column).data,
+                           strip->columns * type_size(strip->values.type));
+    }
 }
 
 static void read_quad(const code_strip *strip, int64_t first, uint32_t *to) {
     enum { ROWS_AHEAD = 64 };
-    if (strip->values.column_stride == 1)
+    if (strip->values.column_stride == 1 && strip->encoding != WEFT_ENCODING_AWQ)
         prefetch_quad(strip, first + ROWS_AHEAD);
     const quad from = locate_quad(strip, first);
     const bool is_gptq = traits_of(strip->encoding)->family == GPTQ_WORDS;
@@ -131,7 +153,8 @@ static void read_quad(const code_strip *strip, int64_t first, uint32_t *to) {
     else
         is_gptq ? gather_words(strip, &from, to, stride) : gather_bytes(strip, &from, to, stride);
     const uint32_t flip = sign_flip(strip) * 0x01010101;
-    for (int32_t column = 0, columns = strip->columns; column < columns; column++)
+    for (int32_t column = 0, count = flip || ~from.mask ? strip->columns : 0; column < count;
+         column++)
         to[column] = (to[column] ^ flip) & from.mask;
 }
 
@@ -140,37 +163,66 @@ static uint32_t spread_nibbles(uint32_t four) {
     return (pairs | pairs << 4) & LOW_NIBBLES;
 }
 
-/* A whole block of bytes that run along K, as a linear layer's do. */
-static void read_columns(const code_strip *strip, code_block *block) {
-    const uint32_t flip = sign_flip(strip) * 0x01010101;
-    const int64_t length = CODE_DEPTH * strip->q->bits / 8, quad_step = strip->q->bits == 4 ? 2 : 1;
+/* A whole block whose columns are made of words along K: GPTQ's, or the bytes of a linear layer.
+ * The words are copied as they are, and those of nibbles are then spread over two quads. */
+static void read_words(const code_strip *strip, code_block *block) {
+    const bool are_nibbles = strip->q->bits == 4, are_bytes = strip->values.type != WEFT_S32;
+    const int64_t words = CODE_DEPTH * strip->q->bits / 32, length = are_bytes ? 4 * words : words;
     const view first =
         view_from(strip->values, block->row / CODE_DEPTH * length, strip->first_column);
-    for (int32_t column = 0; column < strip->columns; column++) {
+    const bool has_next = block->row + (int64_t)2 * CODE_DEPTH <= strip->k;
+    for (int32_t column = 0; are_bytes && column < strip->columns; column++) {
         const char *bytes = view_from(first, 0, column).data;
-        if (block->row + (int64_t)2 * CODE_DEPTH <= strip->k)
+        if (has_next)
             prefetch_bytes(bytes + length, length);
-        for (int64_t word = 0; word < length / 4; word++)
-            block->codes[word * quad_step][column] =
-                load_word(bytes + 4 * word) ^ (quad_step == 1 ? flip : flip * 0x11);
+        for (int64_t word = 0; word < words; word++)
+            block->codes[word << are_nibbles][column] = load_word(bytes + 4 * word);
     }
-    for (int32_t pair = 0; quad_step == 2 && pair < CODE_DEPTH / 4; pair += 2) {
-        for (int32_t column = 0; column < CODE_WIDTH; column++) {
-            const uint32_t word = block->codes[pair][column];
-            block->codes[pair][column] = spread_nibbles(word & 0xFFFF);
-            block->codes[pair + 1][column] = spread_nibbles(word >> 16);
+    for (int64_t word = 0; !are_bytes && word < words; word++)
+        memcpy(block->codes[2 * word], view_from(first, word, 0).data, (size_t)strip->columns * 4);
+
+    const uint32_t flip = sign_flip(strip) * (are_nibbles ? 0x11111111 : 0x01010101);
+    for (int64_t word = 0; word < words; word++) {
+        if (has_next && !are_bytes)
+            prefetch_bytes(view_from(first, words + word, 0).data, (int64_t)strip->columns * 4);
+        uint32_t *low = block->codes[word << are_nibbles], *high = low + CODE_WIDTH;
+        for (int32_t column = 0, count = are_nibbles ? 0 : strip->columns; column < count; column++)
+            low[column] ^= flip;
+        for (int32_t column = 0, count = are_nibbles ? strip->columns : 0; column < count;
+             column++) {
+            high[column] = spread_nibbles((low[column] ^ flip) >> 16);
+            low[column] = spread_nibbles((low[column] ^ flip) & 0xFFFF);
         }
     }
 }
 
-static uint8_t read_zero(const code_strip *strip, int64_t group, int64_t column) {
-    if (traits_of(strip->encoding)->family == PLAIN_CODES)
-        return (uint8_t)(integer_at(view_from(strip->zero_points, group, column)) +
-                         (int32_t)sign_flip(strip));
-    const uint32_t word = load_word(view_from(strip->zero_points, group, column / 8).data);
-    const int64_t nibble = strip->encoding == WEFT_ENCODING_AWQ ? awq_nibble(column) : column % 8;
+static bool has_words_along_k(const code_strip *strip) {
+    const encoding_family family = traits_of(strip->encoding)->family;
+    return !strip->order &&
+           (family == GPTQ_WORDS ? strip->values.column_stride == 1
+                                 : family == PLAIN_CODES && strip->values.row_stride == 1);
+}
+
+static void read_zeros(const code_strip *strip, int64_t group, uint8_t *restrict to) {
+    const view row = view_from(strip->zero_points, group, 0);
+    const int64_t first = strip->first_column, count = strip->columns;
+    if (traits_of(strip->encoding)->family == PLAIN_CODES) {
+        const int32_t middle = (int32_t)sign_flip(strip);
+        for (int64_t column = 0; column < count; column++)
+            to[column] = (uint8_t)(integer_at(view_from(row, 0, first + column)) + middle);
+        return;
+    }
+    const bool is_awq = strip->encoding == WEFT_ENCODING_AWQ;
     /* Version 1 wraps a zero point of 0 round to 15. */
-    return ((word >> 4 * nibble) + (strip->encoding == WEFT_ENCODING_GPTQ_V1)) & 15;
+    const uint32_t missing = strip->encoding == WEFT_ENCODING_GPTQ_V1;
+    uint8_t zeros[CODE_WIDTH + 8];
+    for (int64_t word = 0; 8 * word < first % 8 + count; word++) {
+        const uint32_t nibbles =
+            ((const uint32_t *)row.data)[(first / 8 + word) * row.column_stride];
+        for (int32_t i = 0; i < 8; i++)
+            zeros[8 * word + i] = ((nibbles >> 4 * (is_awq ? awq_nibble(i) : i)) + missing) & 15;
+    }
+    memcpy(to, zeros + first % 8, (size_t)count);
 }
 
 static void read_factors(const code_strip *strip, int64_t group, code_block *block, int32_t slice) {
@@ -180,16 +232,17 @@ static void read_factors(const code_strip *strip, int64_t group, code_block *blo
             block->step[slice][column] = (uint8_t)integer_at(view_from(scales, 0, column));
     else
         load_floats(scales, strip->columns, block->scale[slice], 1);
-    for (int32_t column = 0; strip->zero_points.type && column < strip->columns; column++)
-        block->zero[slice][column] = read_zero(strip, group, strip->first_column + column);
+    if (strip->zero_points.type)
+        read_zeros(strip, group, block->zero[slice]);
 }
 
 bool read_tensor_block(const code_strip *strip, code_block *block) {
     const int64_t rows = min_i64(CODE_DEPTH, strip->q->depth - block->row);
     const int32_t slices = (int32_t)divide_up(rows, CODE_SLICE);
-    if (type_size(strip->values.type) == 1 && strip->values.row_stride == 1 && !strip->order &&
-        rows == CODE_DEPTH)
-        read_columns(strip, block);
+    if (rows == CODE_DEPTH && has_words_along_k(strip))
+        read_words(strip, block);
+    else if (rows == CODE_DEPTH && has_whole_awq_rows(strip))
+        read_awq_rows(strip, block);
     else
         for (int32_t row = 0; row < slices * CODE_SLICE; row += 4)
             read_quad(strip, block->row + row, block->codes[row / 4]);
