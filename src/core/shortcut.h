@@ -14,7 +14,7 @@ bool cpu_shortcut(const weft_gemm_call *product, const weft_options *options);
 /* The same in two steps, for plans: all that rests on a valid product's sizes and strides, and then
  * a run on new addresses. Either may decline. */
 typedef struct prepared_shortcut {
-    int64_t words[20]; /* the CPU back end's own */
+    int64_t words[22]; /* the CPU back end's own */
 } prepared_shortcut;
 
 bool prepare_cpu_shortcut(const weft_gemm_call *product, const weft_options *options,

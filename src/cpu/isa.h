@@ -52,6 +52,11 @@ typedef struct block_product {
     lookahead *ahead; /* NULL, or LOOKAHEAD_STREAMS of them to advance at each tile */
 } block_product;
 
+/* Computes `count` tiles of a block, or strips of them, as each kernel says. It takes its addresses
+ * from these arguments, and not from the block. */
+typedef void tile_function(const block_product *block, const void *a, const void *b, void *c,
+                           int64_t count);
+
 /* to[r][c] = from[r][c] or, for a transposition, from[c][r]. */
 typedef struct block_copy {
     int64_t rows, columns;
@@ -94,6 +99,8 @@ typedef struct isa_routines {
 
     /* Sums each element by FMA in the order of k, from zero. */
     void (*outer)(const block_product *block);
+    /* What does all of outer's work on a small block in one call, if anything does. May be NULL. */
+    tile_function *(*outer_in_one_call)(const block_product *block, int64_t *count);
     /* Sums along k in vector lanes, and then across them. */
     void (*dot)(const block_product *block);
     /* Like dot with m = n = 1, in an order of its own. */

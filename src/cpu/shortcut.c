@@ -116,6 +116,8 @@ bool cpu_shortcut(const weft_gemm_call *g, const weft_options *options) {
 /* One call of a kernel, but for the addresses. */
 typedef struct kernel_call {
     routine *multiply;
+    tile_function *tiles; /* NULL, or what the routine comes to: it needs no copy of the block */
+    int64_t count;
     block_product block;
     uintptr_t a_bytes, b_bytes, c_bytes, misalignment;
 } kernel_call;
@@ -141,6 +143,8 @@ bool prepare_cpu_shortcut(const weft_gemm_call *g, const weft_options *options,
                           .c_bytes = end_of(t.out, t.m, t.n, size) - (uintptr_t)t.out.data,
                           .misalignment = (uintptr_t)size - 1};
     describe_block(&job, &call->block);
+    if (e->routines->outer_in_one_call)
+        call->tiles = e->routines->outer_in_one_call(&call->block, &call->count);
     return true;
 }
 
@@ -155,6 +159,10 @@ bool run_prepared_shortcut(const prepared_shortcut *prepared, void *a, void *b, 
         !lies_clear((uintptr_t)a, call->a_bytes, (uintptr_t)c, call->c_bytes) ||
         !lies_clear((uintptr_t)b, call->b_bytes, (uintptr_t)c, call->c_bytes))
         return false;
+    if (call->tiles) {
+        call->tiles(&call->block, a, b, c, call->count);
+        return true;
+    }
     block_product block = call->block;
     block.a = a;
     block.b = b;

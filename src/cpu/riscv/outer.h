@@ -39,13 +39,13 @@ INLINE const real *row_after(const real *row, int64_t stride) {
 #include "cpu/riscv/outer_tile.h"
 
 #define DEFINE_TILE(rows, lmul)                                                                    \
-    static void outer_##rows##x##lmul(const block_product *block, const real *a, const real *b,    \
-                                      real *c, int64_t count) {                                    \
+    static void outer_##rows##x##lmul(const block_product *block, const void *a, const void *b,    \
+                                      void *c, int64_t count) {                                    \
         const int64_t width = (lmul)*register_lanes();                                             \
         for (int64_t done = 0, panel = 0; done < count; done += width, panel++) {                  \
             look_ahead(block);                                                                     \
             outer_tile_m##lmul(rows, min_i64(width, count - done), block, a,                       \
-                               b + panel * block->b_panel_stride, c + done);                       \
+                               (const real *)b + panel * block->b_panel_stride, (real *)c + done); \
         }                                                                                          \
     }
 #define OUTER_ENTRY(rows, lmul) [lmul][rows] = outer_##rows##x##lmul,

@@ -69,10 +69,11 @@ INLINE void dot_tile(const int rows, const int width, const block_product *block
 #endif
 
 #define DEFINE_DOT_TILE(rows, width)                                                               \
-    static void dot_##rows##x##width(const block_product *block, const real *a, const real *b,     \
-                                     real *c, int64_t count) {                                     \
+    static void dot_##rows##x##width(const block_product *block, const void *a, const void *b,     \
+                                     void *c, int64_t count) {                                     \
         for (int64_t column = 0; column < count * (width); column += (width))                      \
-            dot_tile(rows, width, block, a, b + column * block->b_stride, c + column);             \
+            dot_tile(rows, width, block, a, (const real *)b + column * block->b_stride,            \
+                     (real *)c + column);                                                          \
     }
 #define DOT_ENTRY(rows, width) [width][rows] = dot_##rows##x##width,
 

@@ -160,7 +160,7 @@ INLINE void outer_tiles(const int rows, const int width, const bool ragged,
 }
 
 #define DEFINE_TILE(name, rows, width, ragged)                                                     \
-    static void name(const block_product *block, const real *a, const real *b, real *c,            \
+    static void name(const block_product *block, const void *a, const void *b, void *c,            \
                      int64_t count) {                                                              \
         outer_tiles(rows, width, ragged, block, a, b, c, count);                                   \
     }
@@ -224,6 +224,19 @@ static void outer(const block_product *block) {
         tile(block, block->a, block->b, block->c, 1);
     else
         outer_in_parts(block);
+}
+
+/* Strips of one height, and of at least 4 rows: shorter ones wait on their own FMAs. */
+static tile_function *outer_in_one_call(const block_product *block, int64_t *count) {
+    if (block->n > PANEL && block->n % PANEL)
+        return NULL;
+    tile_function *const *by_rows = tiles_for((size_t)min_i64(block->n, PANEL));
+    for (int64_t rows = min_i64(block->m, MAX_TILE_ROWS); rows >= min_i64(block->m, 4); rows--) {
+        *count = block->m / rows;
+        if (by_rows[rows] && block->m % rows == 0)
+            return by_rows[rows];
+    }
+    return NULL;
 }
 
 static tile_family outer_family(void) {

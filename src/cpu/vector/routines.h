@@ -17,6 +17,7 @@ const isa_routines ROUTINES_NAME = {
     .fused = FUSED,
     .geometry = geometry,
     .outer = outer,
+    .outer_in_one_call = outer_in_one_call,
     .dot = dot,
     .inner = inner,
     .copy = copy,

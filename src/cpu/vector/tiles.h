@@ -18,9 +18,6 @@ INLINE real *stepped(const real *pointer, int64_t elements) {
     return (real *)address; /* NOLINT(performance-no-int-to-ptr) */
 }
 
-/* Computes `count` tiles, or strips of them, as each kernel says. */
-typedef void tile_function(const block_product *block, const real *a, const real *b, real *c,
-                           int64_t count);
 typedef tile_function *const tile_table[MAX_TILE_WIDTH + 1][MAX_TILE_ROWS + 1];
 
 INLINE int tallest_tile(tile_table tiles, int width) {
