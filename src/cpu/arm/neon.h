@@ -132,4 +132,8 @@ INLINE void vec_transpose(vec *rows) {
     }
 }
 
+#if REAL_BITS == 32
+#include "cpu/arm/neon_conversions.h"
+#endif
+
 #endif

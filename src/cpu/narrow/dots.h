@@ -64,7 +64,7 @@ INLINE void add_dot_step(dot_sums sums, const word_kind kind, const int rows, co
                                                    : widen_bytes(from, true);
         UNROLL
         for (int i = 0; i < rows; i++) {
-            sums[i][j] = add_products(kind, terms[i], 0, weights, sums[i][j]);
+            sums[i][j] = add_products(kind, terms[i], EVERY_LANE, weights, sums[i][j]);
         }
     }
 }

@@ -24,6 +24,9 @@ typedef enum word_kind {
 #define WORDS_PER_LOAD 1
 #endif
 
+/* In place of a lane: each lane of the terms meets its own of the weights. */
+enum { EVERY_LANE = -1 };
+
 INLINE vec load_weights(word_kind kind, const char *line, int64_t vector, int64_t part);
 INLINE vec load_terms(const char *words);
 INLINE vec add_products(word_kind kind, vec terms, int lane, vec weights, vec sum);

@@ -3,6 +3,7 @@
 #include "cpu/narrow/kernel.h"
 
 #include <sys/auxv.h>
+#include <unistd.h>
 
 extern const isa_routines rvv_f32, rvv_f64;
 
@@ -21,8 +22,23 @@ static const char *rvv_missing(void) {
     return is_version_one() ? NULL : "this CPU has a draft of the V extension, not version 1.0";
 }
 
+/* Only riscv_hwprobe tells of it, from Linux 6.8 on. Older C libraries have none of these names. */
+static const char *zvfh_missing(void) {
+    enum { HWPROBE = 258, EXTENSIONS = 4, ZVFH_BIT = 30, ZVFHMIN_BIT = 31 };
+    if (rvv_missing())
+        return rvv_missing();
+    uint64_t pair[2] = {EXTENSIONS, 0};
+    const bool has_it = syscall(HWPROBE, pair, 1L, 0L, NULL, 0L) == 0 &&
+                        (pair[1] >> ZVFH_BIT | pair[1] >> ZVFHMIN_BIT) & 1;
+    return has_it ? NULL : "this CPU lacks Zvfh, or the kernel does not tell of it";
+}
+
 const isa vector_isas[] = {
+    {"rvv_zvfh", zvfh_missing, {NULL}},
     {"rvv", rvv_missing, {&rvv_f32, &rvv_f64}},
     {0},
 };
-const narrow_kernel *const vector_narrow_kernels[] = {NULL};
+
+extern const narrow_kernel rvv_zvfh_f16, rvv_bf16, rvv_int8;
+
+const narrow_kernel *const vector_narrow_kernels[] = {&rvv_zvfh_f16, &rvv_bf16, &rvv_int8, NULL};

@@ -6,6 +6,7 @@
 #include "cpu/riscv/spin.h"
 #include "cpu/riscv/transpose.h"
 #include "cpu/vector/apply.h"
+#include "cpu/vector/convert.h"
 #include "cpu/vector/copy.h"
 
 /* In single registers, of which today's cores multiply from a half to two in a cycle. */
@@ -24,5 +25,9 @@ const isa_routines ROUTINES_NAME = {
     .transpose = transpose,
     .copy_to_panels = copy_to_panels,
     .apply = apply,
+#ifdef HAS_CONVERSIONS
+    .convert = convert,
+    .split_pairs = split_pairs,
+#endif
     .spin = spin,
 };

@@ -95,4 +95,8 @@ INLINE vec vec_exponent_from_low_bits(vec x) {
         BY_TYPE(__riscv_vreinterpret_u32m2, __riscv_vreinterpret_u64m2)(x), MANTISSA_BITS, LANES));
 }
 
+#if REAL_BITS == 32
+#include "cpu/riscv/rvv_conversions.h"
+#endif
+
 #endif

@@ -19,8 +19,7 @@ typedef __m128i half_integers;
 #endif
 
 #include "cpu/machine.h"
-#include "cpu/narrow/dots.h"
-#include "cpu/narrow/words.h"
+#include "cpu/narrow/widening.h"
 
 /* As many sums as the f32 tile has, unless a constant needs one of 16 registers. */
 INLINE int tile_rows(const word_kind kind) {
@@ -94,45 +93,6 @@ INLINE vec add_products(const word_kind kind, vec terms, const int lane, vec wei
         sum = vec_accumulate(terms, weights, sum);
     return sum;
 }
-
-const narrow_kernel NAMED(narrow_dot) = {.name = ISA "_narrow_dot",
-                                         .isa = ISA,
-                                         .choose_shape = shape_dots,
-                                         .stage_a = stage_dot_rows,
-                                         .locate_b = locate_columns,
-                                         .multiply = multiply_dots};
-
-/* ---- f16 and bf16, widened in registers ---- */
-
-static const char *shape_f16(const problem *p, const engine *e, narrow_shape *shape) {
-    (void)e;
-    return shape_words(WIDENED_F16, p, shape, 0.5, 0.5);
-}
-static void multiply_f16(const strip_product *product) {
-    multiply_words(WIDENED_F16, product);
-}
-const narrow_kernel NAMED(f16) = {.name = ISA "_f16",
-                                  .isa = ISA,
-                                  .choose_shape = shape_f16,
-                                  .stage_a = stage_float_lines,
-                                  .locate_b = locate_panels,
-                                  .stage_b = stage_panels,
-                                  .multiply = multiply_f16};
-
-static const char *shape_bf16(const problem *p, const engine *e, narrow_shape *shape) {
-    (void)e;
-    return shape_words(WIDENED_BF16, p, shape, 0.5, 0.4);
-}
-static void multiply_bf16(const strip_product *product) {
-    multiply_words(WIDENED_BF16, product);
-}
-const narrow_kernel NAMED(bf16) = {.name = ISA "_bf16",
-                                   .isa = ISA,
-                                   .choose_shape = shape_bf16,
-                                   .stage_a = stage_float_lines,
-                                   .locate_b = locate_panels,
-                                   .stage_b = stage_panels,
-                                   .multiply = multiply_bf16};
 
 /* ---- Bytes without VNNI ---- */
 
