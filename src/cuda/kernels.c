@@ -235,9 +235,11 @@ weft_status list_kernels(weft_device *device) {
         const entry_point *entry = &traits->code->entry;
         device->kernels[i] = &kernels[i];
         device->unavailable[i] = why_unavailable(g, traits);
+        /* A kernel that names no size has one that follows its schedule; thin ones have static
+         * memory. */
+        const bool is_fixed = entry->shared_bytes || traits->family == FAMILY_THIN;
         if (!device->unavailable[i])
-            status = load(g, entry,
-                          traits->family == FAMILY_WGMMA ? g->shared_bytes : entry->shared_bytes);
+            status = load(g, entry, is_fixed ? entry->shared_bytes : g->shared_bytes);
     }
     for (int32_t i = 0; i < COUNT_OF(helpers) && status == WEFT_OK; i++)
         status = load(g, helpers[i], 0);
