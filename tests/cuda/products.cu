@@ -328,12 +328,13 @@ TEST(split_precision_is_as_accurate_as_f32) {
 
 TEST(peaks_and_bandwidth_can_be_measured) {
     const weft_options options = gpu_options();
-    double half = 0, single = 0, wide = 0, bandwidth = 0;
+    double bytes = 0, half = 0, single = 0, wide = 0, bandwidth = 0;
+    CHECK_WEFT(weft_measure_peak(WEFT_S8, &options, &bytes));
     CHECK_WEFT(weft_measure_peak(WEFT_BF16, &options, &half));
     CHECK_WEFT(weft_measure_peak(WEFT_F32, &options, &single));
     CHECK_WEFT(weft_measure_peak(WEFT_F64, &options, &wide));
     CHECK_WEFT(weft_measure_bandwidth(&options, &bandwidth));
     printf("bf16 %.3g, f32 %.3g, f64 %.3g FLOP/s; %.3g bytes/s\n", half, single, wide, bandwidth);
-    CHECK(std::isfinite(half + single + wide + bandwidth) &&
-          std::min({half, single, wide, bandwidth}) > 0);
+    CHECK(std::isfinite(bytes + half + single + wide + bandwidth) &&
+          std::min({bytes, half, single, wide, bandwidth}) > 0);
 }

@@ -119,14 +119,15 @@ class fp8_run {
     }
 
     /* `Later` runs have been started since this one. */
-    template <int Later>
-    DEVICE void add_to(typename Tile::sums &totals, const scale_factors &factors) {
+    template <int Later, typename Scales>
+    DEVICE void add_to(typename Tile::sums &totals, Scales &scales) {
+        scales.take_next();
         wgmma_await<Later>();
         stage_ring::release(signal_);
         pin_registers(sums_);
         UNROLL
         for (int i = 0; i < count; i++)
-            totals[0][i] = fmaf(factors.of[i / (count / 2)][i / 2 % 2], sums_[i], totals[0][i]);
+            totals[0][i] = scales.add(totals[0][i], sums_[i], i);
     }
 
   private:
@@ -135,35 +136,42 @@ class fp8_run {
     uint32_t signal_;
 };
 
-/* Runs go in pairs, so that one is added while the next is multiplied; ptxas lets none stay in
- * flight into a loop's next turn. Two consumers would then fall into step and leave the tensor
- * cores idle together, so they take turns to start their pairs. */
-template <typename Tile, wgmma_input Input>
-DEVICE void multiply_and_promote(const wgmma_arguments &args, stage_ring &ring, int first_row,
-                                 bool takes_turns, int steps, scale_reader<Tile> scales,
+/* Within a chain, one run is added while the next is multiplied; ptxas lets none stay in flight
+ * into a loop's next turn. With a short K two consumers take turns, which hides each one's epilogue
+ * behind the other's chain. With a long one that would only hold up the ring. */
+template <typename Tile, wgmma_input Input, typename Scales>
+DEVICE void multiply_and_promote(const wgmma_arguments &args, stage_ring &ring,
+                                 const wgmma_unit &unit, int first_row, int steps,
                                  typename Tile::sums &totals) {
-    const int group = first_row / WGMMA_ROWS, runs = steps * Tile::slices;
-    fp8_run<Tile, Input> even, odd;
+    const bool takes_turns =
+        Tile::consumers == 2 && steps <= 2 * CHAINED_RUNS && unit.row + WGMMA_ROWS < unit.row_end;
+    const int group = first_row / WGMMA_ROWS;
+    Scales scales(args, unit, first_row);
+    fp8_run<Tile, Input> runs[2];
+    int left = steps * Tile::slices;
     NO_UNROLL
-    for (int left = runs / 2; left > 0; left--) {
-        even.prepare(args, ring, 0);
-        if (takes_turns)
-            await_turn(group);
-        even.start(args, first_row);
-        odd.prepare(args, ring, Tile::slices - 1);
-        odd.start(args, first_row);
-        if (takes_turns)
-            give_turn(group ^ 1);
-        scales.advance();
-        const scale_factors of_even = scales.factors(0), of_odd = scales.factors(1);
-        even.template add_to<1>(totals, of_even);
-        odd.template add_to<0>(totals, of_odd);
+    for (; left >= CHAINED_RUNS; left -= CHAINED_RUNS) {
+        UNROLL
+        for (int i = 0; i < CHAINED_RUNS; i++) {
+            runs[i % 2].prepare(args, ring, i % Tile::slices);
+            if (takes_turns && i == 0)
+                await_turn(group);
+            runs[i % 2].start(args, first_row);
+            if (takes_turns && i == CHAINED_RUNS - 1)
+                give_turn(group ^ 1);
+            if (i == 1)
+                scales.begin_chain();
+            if (i > 0)
+                runs[1 - i % 2].template add_to<1>(totals, scales);
+        }
+        runs[1].template add_to<0>(totals, scales);
     }
-    if (runs % 2) {
-        even.prepare(args, ring, 0);
-        even.start(args, first_row);
-        scales.advance();
-        even.template add_to<0>(totals, scales.factors(0));
+    scales.begin_chain();
+    NO_UNROLL
+    for (int i = 0; i < left; i++) {
+        runs[0].prepare(args, ring, i % Tile::slices);
+        runs[0].start(args, first_row);
+        runs[0].template add_to<0>(totals, scales);
     }
 }
 
@@ -196,11 +204,13 @@ DEVICE void multiply_bytes(const wgmma_arguments &args, stage_ring &ring, const 
                                                                         steps, sums, issued);
         });
     } else if constexpr (!Tile::alternates) {
-        const scale_reader<Tile> scales(args, unit, first_row);
-        const bool both_work = Tile::consumers == 2 && unit.row + WGMMA_ROWS < unit.row_end;
         with_input<INPUT_E4M3_E4M3, INPUT_E5M2_E5M2>(args.input, [&](auto input) {
-            multiply_and_promote<Tile, decltype(input)::value>(args, ring, first_row, both_work,
-                                                               steps, scales, sums);
+            with_flag(args.scales.present, [&](auto scaled) {
+                using scales =
+                    std::conditional_t<decltype(scaled)::value, scale_reader<Tile>, no_scales>;
+                multiply_and_promote<Tile, decltype(input)::value, scales>(args, ring, unit,
+                                                                           first_row, steps, sums);
+            });
         });
     }
 }

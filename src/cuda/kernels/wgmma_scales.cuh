@@ -1,6 +1,4 @@
-/* The block scales of an fp8 wgmma warp. Each lane follows one scale along K, four blocks ahead:
- * the first 16 those of the warp's rows, and the others those of the tile's halves, neither of
- * which straddles two blocks of b. Without scales, all are 1. */
+/* How an fp8 wgmma warp adds a run to its totals: with block scales, or without. */
 #ifndef WEFT_CUDA_WGMMA_SCALES_CUH
 #define WEFT_CUDA_WGMMA_SCALES_CUH
 
@@ -9,20 +7,26 @@
 
 static_assert(int{SCALE_BLOCK} == LINE_BYTES, "a block is one slice deep");
 
-/* For each half of the tile, and each of this thread's two rows. */
-struct scale_factors {
-    float of[2][2];
+/* With two, products were 2% slower. */
+constexpr int CHAINED_RUNS = 4;
+
+struct no_scales {
+    DEVICE no_scales(const wgmma_arguments &, const wgmma_unit &, int) {}
+    DEVICE void begin_chain() {}
+    DEVICE void take_next() {}
+    DEVICE float add(float total, float sum, int) const {
+        return total + sum;
+    }
 };
 
+/* Each lane follows one scale along K, a chain ahead: the first 16 those of the warp's rows, and
+ * the others those of the tile's halves, neither of which straddles two blocks of b. */
 template <typename Tile>
 class scale_reader {
-    static constexpr int span = Tile::columns / 2, AHEAD = 4;
+    static constexpr int span = Tile::columns / 2;
 
   public:
-    DEVICE scale_reader(const wgmma_arguments &args, const wgmma_unit &unit, int first_row)
-        : present_(args.scales.present) {
-        if (!present_)
-            return;
+    DEVICE scale_reader(const wgmma_arguments &args, const wgmma_unit &unit, int first_row) {
         const epilogue &finish = args.finish;
         const uint32_t lane = lane_here();
         const bool of_a = lane < STORE_ROWS;
@@ -39,47 +43,44 @@ class scale_reader {
         load();
     }
 
-    /* Comes before each pair of blocks. Moving a value waits for its load, so they move by fours.
-     */
-    DEVICE void advance() {
-        if (!present_)
-            return;
-        is_halfway_ = !is_halfway_;
-        if (is_halfway_) {
-            current_[0] = current_[2];
-            current_[1] = current_[3];
-            return;
-        }
+    DEVICE void begin_chain() {
         UNROLL
-        for (int i = 0; i < AHEAD; i++)
+        for (int i = 0; i < CHAINED_RUNS; i++)
             current_[i] = next_[i];
         load();
     }
 
-    DEVICE scale_factors factors(int block) const {
-        if (!present_)
-            return {{{1, 1}, {1, 1}}};
-        const float mine = current_[block];
-        const float upper = __shfl_sync(~0U, mine, lane_index() / 4);
-        const float lower = __shfl_sync(~0U, mine, lane_index() / 4 + 8);
-        const float first = __shfl_sync(~0U, mine, STORE_ROWS);
-        const float second = __shfl_sync(~0U, mine, STORE_ROWS + 1);
-        return {{{upper * first, lower * first}, {upper * second, lower * second}}};
+    DEVICE void take_next() {
+        const float upper = __shfl_sync(~0U, current_[0], lane_index() / 4);
+        const float lower = __shfl_sync(~0U, current_[0], lane_index() / 4 + 8);
+        UNROLL
+        for (int half = 0; half < 2; half++) {
+            const float of_b = __shfl_sync(~0U, current_[0], STORE_ROWS + half);
+            factors_[half][0] = upper * of_b;
+            factors_[half][1] = lower * of_b;
+        }
+        UNROLL
+        for (int i = 1; i < CHAINED_RUNS; i++)
+            current_[i - 1] = current_[i];
+    }
+
+    /* `index` counts this thread's accumulators. */
+    DEVICE float add(float total, float sum, int index) const {
+        return fmaf(factors_[index / (span / 2)][index / 2 % 2], sum, total);
     }
 
   private:
     DEVICE void load() {
         UNROLL
-        for (int i = 0; i < AHEAD; i++, from_ += stride_)
+        for (int i = 0; i < CHAINED_RUNS; i++, from_ += stride_)
             next_[i] = i < left_ ? *from_ : 1;
-        left_ -= AHEAD;
+        left_ -= CHAINED_RUNS;
     }
 
-    bool present_, is_halfway_ = true;
-    const float *from_ = nullptr;
-    int64_t stride_ = 0;
-    int left_ = 0;
-    float current_[AHEAD] = {}, next_[AHEAD] = {};
+    const float *from_;
+    int64_t stride_;
+    int left_;
+    float current_[CHAINED_RUNS], next_[CHAINED_RUNS], factors_[2][2];
 };
 
 #endif
