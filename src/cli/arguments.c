@@ -1,6 +1,8 @@
 #include "arguments.h"
 
+#include "array.h"
 #include "message.h"
+#include "random_blocks.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -14,7 +16,12 @@ typedef enum option_id {
     OUTPUT = 'o',
     TYPE = 256,
     OUT_TYPE,
+    WEIGHTS,
+    GROUP,
+    ZERO_POINTS,
+    BLOCK_SCALES,
     BATCH,
+    GROUPS,
     TRANSPOSE_A,
     TRANSPOSE_B,
     PACKED,
@@ -33,8 +40,10 @@ typedef enum option_id {
 enum { SIZED = BENCH | EXPLAIN, PRODUCTS = MATMUL | SIZED, ALL = PRODUCTS | INFO | RUN };
 
 #define ACTIVATION_NAMES "relu, gelu, gelu_tanh, silu, sigmoid, tanh, swiglu or geglu"
-#define TYPE_NAMES "f32, f64, f16 or bf16"
-#define PRECISION_NAMES "full, tf32 or split"
+#define TYPE_NAMES "f32, f64, f16, bf16, s8, u8, e4m3 or e5m2"
+#define OUT_TYPE_NAMES "f32, f64, f16, bf16, s32, s8 or u8"
+#define WEIGHT_NAMES "int8, int4, mxfp4, or gguf_ and q4_0, q5_0, q8_0, q4_k, q5_k, q6_k or mxfp4"
+#define PRECISION_NAMES "full, tf32, split, int8 or fast_fp8"
 
 static const struct option_entry {
     option_id id;
@@ -43,8 +52,14 @@ static const struct option_entry {
 } table[] = {
     {OUTPUT, MATMUL, "output", "C.npy", "where the result goes; - is standard output"},
     {TYPE, SIZED, "type", "TYPE", "of the inputs: " TYPE_NAMES " (default: f32)"},
-    {OUT_TYPE, SIZED, "out-type", "TYPE", "of the output (default: the inputs')"},
+    {OUT_TYPE, SIZED, "out-type", "TYPE", "of the output: " OUT_TYPE_NAMES},
+    {WEIGHTS, SIZED, "weights", "NAME", WEIGHT_NAMES},
+    {GROUP, SIZED, "group", "SIZE", "of int8 or int4 weights that share a scale (default: 128)"},
+    {ZERO_POINTS, SIZED, "zero-points", NULL, "each such group has a zero point too"},
+    {BLOCK_SCALES, SIZED, "block-scales", NULL,
+     "fp8 has a scale for each 1x128 of A, 128x128 of B"},
     {BATCH, SIZED, "batch", "COUNT", "this many products, each with its own A and B"},
+    {GROUPS, SIZED, "groups", "COUNT", "this many experts, each with its own B, share the M rows"},
     {TRANSPOSE_A, PRODUCTS, "transpose-a", NULL, "A is stored K x M"},
     {TRANSPOSE_B, PRODUCTS, "transpose-b", NULL, "B is stored N x K, like a linear layer's weight"},
     {PACKED, SIZED, "packed", NULL, "B is packed beforehand"},
@@ -54,7 +69,7 @@ static const struct option_entry {
     {DEVICE, PRODUCTS, "device", "NAME", "cpu (the default), cuda, cuda:1 and so on, or xe"},
     {DEVICE, INFO, "device", "NAME", "only this one, and fail if it is absent"},
     {THREADS, PRODUCTS, "threads", "COUNT", "at most this many on the CPU"},
-    {PRECISION, PRODUCTS, "precision", "NAME", "of f32 on matrix units: " PRECISION_NAMES},
+    {PRECISION, PRODUCTS, "precision", "NAME", "what accuracy to trade: " PRECISION_NAMES},
     {REPRODUCIBLE, PRODUCTS, "reproducible", NULL, "sum in the order that is the same everywhere"},
     {KERNEL, PRODUCTS, "kernel", "NAME", "only kernels whose names begin so"},
     {CHECK, MATMUL, "check", NULL, "compare with a slow reference of higher precision"},
@@ -82,19 +97,32 @@ static bool parse_seconds(const char *text, double *seconds) {
            COMPLAIN("--seconds must be a number, 0 or more, not '%s'", text);
 }
 
-static bool parse_type(const char *text, weft_type *type) {
+static bool parse_type(const char *text, bool of_output, weft_type *type) {
     /* Only those that array.c and check.c know, whatever else the library has. */
-    for (*type = WEFT_F32; *type <= WEFT_BF16; (*type)++)
-        if (strcmp(text, weft_type_name(*type)) == 0)
+    for (*type = WEFT_F32; *type <= WEFT_E5M2; (*type)++)
+        if (strcmp(text, weft_type_name(*type)) == 0 &&
+            (of_output ? *type <= WEFT_S32 : *type <= WEFT_U8 || is_fp8(*type)))
             return true;
-    return COMPLAIN("'%s' is no float type: choose " TYPE_NAMES, text);
+    return of_output ? COMPLAIN("'%s' is no type of output: choose " OUT_TYPE_NAMES, text)
+                     : COMPLAIN("'%s' is no type of input: choose " TYPE_NAMES, text);
+}
+
+static bool parse_weights(const char *text, weft_encoding *encoding) {
+    for (*encoding = WEFT_ENCODING_INT8; weft_encoding_name(*encoding); (*encoding)++) {
+        if (strcmp(text, weft_encoding_name(*encoding)) == 0)
+            return *encoding <= WEFT_ENCODING_MXFP4 || is_gguf(*encoding) ||
+                   COMPLAIN("once imported, %s runs as --weights int4 --zero-points does", text);
+    }
+    return COMPLAIN("'%s' is no kind of weights: choose " WEIGHT_NAMES, text);
 }
 
 static bool parse_precision(const char *text, weft_precision *precision) {
     static const char *const names[] = {[WEFT_PRECISION_FULL] = "full",
                                         [WEFT_PRECISION_TF32] = "tf32",
-                                        [WEFT_PRECISION_SPLIT] = "split"};
-    for (*precision = WEFT_PRECISION_FULL; *precision <= WEFT_PRECISION_SPLIT; (*precision)++)
+                                        [WEFT_PRECISION_SPLIT] = "split",
+                                        [WEFT_PRECISION_INT8] = "int8",
+                                        [WEFT_PRECISION_FAST_FP8] = "fast_fp8"};
+    for (*precision = WEFT_PRECISION_FULL; *precision <= WEFT_PRECISION_FAST_FP8; (*precision)++)
         if (strcmp(text, names[*precision]) == 0)
             return true;
     return COMPLAIN("'%s' is no precision: choose " PRECISION_NAMES, text);
@@ -119,10 +147,18 @@ static bool parse_activation(const char *text, weft_op *op) {
 static bool apply_option(option_id id, const char *value, arguments *given) {
     switch (id) {
     case TYPE:
-        return parse_type(value, &given->type);
+        return parse_type(value, false, &given->type);
     case OUT_TYPE:
-        return parse_type(value, &given->out_type);
+        return parse_type(value, true, &given->out_type);
+    case WEIGHTS:
+        given->packed = true;
+        return parse_weights(value, &given->weights);
+    case GROUP:
+        return parse_integer("--group", value, 16, INT64_MAX, &given->group);
+    case GROUPS:
+        return parse_integer("--groups", value, 1, INT32_MAX, &given->groups);
     case PRECISION:
+        given->precision_name = value;
         return parse_precision(value, &given->precision);
     case BATCH:
         return parse_integer("--batch", value, 1, INT64_MAX, &given->batch);
@@ -151,6 +187,8 @@ static bool apply_option(option_id id, const char *value, arguments *given) {
         given->transpose_a |= id == TRANSPOSE_A;
         given->transpose_b |= id == TRANSPOSE_B;
         given->packed |= id == PACKED;
+        given->zero_points |= id == ZERO_POINTS;
+        given->block_scales |= id == BLOCK_SCALES;
         given->reproducible |= id == REPRODUCIBLE;
         given->check |= id == CHECK;
         given->help |= id == HELP;
@@ -175,6 +213,21 @@ static bool refuse_option(const command *chosen, int id, const char *word) {
     if (word[1] >= '0' && word[1] <= '9' && (chosen->id & SIZED))
         return COMPLAIN("a size cannot be negative: %s", word);
     return COMPLAIN("%s has no option %s", chosen->name, word);
+}
+
+static bool check_combination(const arguments *given) {
+    if ((given->group || given->zero_points) && given->weights != WEFT_ENCODING_INT8 &&
+        given->weights != WEFT_ENCODING_INT4)
+        return COMPLAIN("--%s needs --weights int8 or int4",
+                        given->group ? "group" : "zero-points");
+    if (given->weights && (given->type == WEFT_F64 || weft_type_bits(given->type) == 8))
+        return COMPLAIN("--weights needs the type f32, f16 or bf16");
+    if (given->block_scales && !is_fp8(given->type))
+        return COMPLAIN("--block-scales needs the type e4m3 or e5m2");
+    if (given->groups && given->batch > 1)
+        return COMPLAIN("--groups and --batch do not go together");
+    return !given->groups || given->sizes[0] <= INT32_MAX ||
+           COMPLAIN("M is too large for --groups, whose sizes are 32-bit");
 }
 
 bool parse_arguments(const command *chosen, int argc, char **argv, arguments *given) {
@@ -211,7 +264,7 @@ bool parse_arguments(const command *chosen, int argc, char **argv, arguments *gi
             return false;
     if (count < chosen->operand_count || (chosen->id == MATMUL && !given->output))
         return COMPLAIN("%s needs %s", chosen->name, chosen->synopsis);
-    return true;
+    return check_combination(given);
 }
 
 void print_command_help(const command *chosen) {

@@ -14,13 +14,16 @@ typedef struct arguments {
     char *const *program;        /* for run: its name and arguments, and then NULL */
     const char *output, *bias_path;
     const char *device, *kernel;
-    const char *activation_name;
+    const char *activation_name, *precision_name;
     weft_op activation; /* its kind is 0 if there is none */
     weft_type type, out_type;
     weft_precision precision;
-    int64_t threads, batch;
+    weft_encoding weights;         /* 0 unless B is quantised */
+    int64_t threads, batch, group; /* the last is of quantised weights */
+    int64_t groups;                /* of rows; 0 if there are none */
     double seconds;
-    bool transpose_a, transpose_b, bias, packed, reproducible, check, help;
+    bool transpose_a, transpose_b, bias, packed, zero_points, block_scales, reproducible, check,
+        help;
 } arguments;
 
 typedef enum command_id { MATMUL = 1, BENCH = 2, EXPLAIN = 4, INFO = 8, RUN = 16 } command_id;

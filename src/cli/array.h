@@ -6,6 +6,14 @@
 #include <stdbool.h>
 #include <weft/weft.h>
 
+static inline bool is_integer(weft_type type) {
+    return type == WEFT_S8 || type == WEFT_U8 || type == WEFT_S32;
+}
+
+static inline bool is_fp8(weft_type type) {
+    return type == WEFT_E4M3 || type == WEFT_E5M2;
+}
+
 /* Whether the bytes of such an array can be counted, even with each size of zero taken as one. */
 bool shape_is_addressable(int32_t rank, const int64_t *shape);
 
@@ -14,10 +22,12 @@ size_t array_bytes(const weft_tensor *array);
 
 /* Gives the array zeroed data, or complains. */
 bool array_allocate(weft_tensor *array, const char *name);
+/* Likewise, with values drawn evenly from within `limit` of zero. */
+bool array_allocate_random(weft_tensor *array, const char *name, double limit, uint64_t seed);
 void array_free(weft_tensor *array);
 
-/* `index` counts elements in memory. Setting a 16-bit element rounds toward zero, and is only for
- * values in its range. */
+/* `index` counts elements in memory. Setting an element that is narrower than f32 rounds toward
+ * zero, and is only for values in its range. */
 double array_get(const weft_tensor *array, int64_t index);
 void array_set(const weft_tensor *array, int64_t index, double value);
 

@@ -64,7 +64,15 @@ static void print_product(const product *p, const arguments *given) {
            given->sizes[2], weft_type_name(given->type));
     if (p->host.c.type != given->type)
         printf(" into %s", weft_type_name(p->host.c.type));
-    printf("%s%s%s", given->packed ? ", packed" : "", given->reproducible ? ", reproducible" : "",
+    if (given->groups)
+        printf(", in %" PRId64 " groups of rows", given->groups);
+    if (given->weights)
+        printf(", %s weights of %.2f bits", weft_encoding_name(given->weights),
+               8 * (double)p->quantized_bytes / (double)array_count(&p->host.b));
+    if (given->precision)
+        printf(", precision %s", given->precision_name);
+    printf("%s%s%s%s", given->packed && !given->weights ? ", packed" : "",
+           given->block_scales ? ", block scales" : "", given->reproducible ? ", reproducible" : "",
            given->bias ? ", bias" : "");
     if (given->activation_name)
         printf(", %s", given->activation_name);
@@ -81,19 +89,30 @@ static void print_time(double seconds) {
     printf("time     %.4g %s\n", seconds, units[unit]);
 }
 
+static double bytes_moved(const product *p, const arguments *given) {
+    const operands *host = &p->host;
+    double of_b = (double)(given->weights ? p->quantized_bytes : array_bytes(&host->b));
+    if (given->groups > given->sizes[0]) /* the others are empty */
+        of_b *= (double)given->sizes[0] / (double)given->groups;
+    return of_b + (double)(array_bytes(&host->a) + array_bytes(&host->c));
+}
+
 static bool print_rates(const product *p, const arguments *given, double seconds) {
     const operands *host = &p->host;
-    const weft_type arithmetic = host->c.type == WEFT_F64 ? WEFT_F64 : given->type;
+    const bool quantizes_a = given->weights && given->precision == WEFT_PRECISION_INT8;
+    const weft_type arithmetic = host->c.type == WEFT_F64 ? WEFT_F64
+                                 : quantizes_a            ? WEFT_S8
+                                                          : given->type;
+    const char *unit = is_integer(arithmetic) ? "GOP/s" : "GFLOP/s";
     double peak, bandwidth;
     if (!succeeded(weft_measure_peak(arithmetic, &p->options, &peak)) ||
         !succeeded(weft_measure_bandwidth(&p->options, &bandwidth)))
         return false;
 
     const double flops = 2 * (double)array_count(&host->a) * (double)given->sizes[1] / seconds;
-    const size_t bytes = array_bytes(&host->a) + array_bytes(&host->b) + array_bytes(&host->c);
-    const double traffic = (double)bytes / seconds;
-    printf("speed    %.1f GFLOP/s, %.0f%% of the measured peak (%.1f GFLOP/s)\n", flops / 1e9,
-           100 * flops / peak, peak / 1e9);
+    const double traffic = bytes_moved(p, given) / seconds;
+    printf("speed    %.1f %s, %.0f%% of the measured peak (%.1f %s)\n", flops / 1e9, unit,
+           100 * flops / peak, peak / 1e9, unit);
     printf("traffic  %.1f GB/s, %.0f%% of the measured memory bandwidth (%.1f GB/s)%s\n",
            traffic / 1e9, 100 * traffic / bandwidth, bandwidth / 1e9,
            traffic > bandwidth ? ", helped by the caches" : "");

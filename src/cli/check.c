@@ -13,6 +13,8 @@ enum { FEWEST_SAMPLES = 16 };
 static const long double steepest_slope = 1.2L, activation_epsilons = 8;
 /* TF32 keeps 11 bits of each factor; splitting loses the lowest bits of each product. */
 static const long double tf32_term_error = 0x1p-9L, split_term_error = 0x1p-20L;
+/* A tensor core cuts fp8 terms and sums to so much of the largest, for a block of K or for all. */
+static const long double fp8_truncation = 0x1p-13L;
 
 typedef struct number_format {
     long double epsilon, smallest_normal, largest;
@@ -21,7 +23,10 @@ typedef struct number_format {
 static const number_format formats[] = {[WEFT_F32] = {FLT_EPSILON, FLT_MIN, FLT_MAX},
                                         [WEFT_F64] = {DBL_EPSILON, DBL_MIN, DBL_MAX},
                                         [WEFT_F16] = {0x1p-10L, 0x1p-14L, 65504},
-                                        [WEFT_BF16] = {0x1p-7L, FLT_MIN, 0x1.FEp127L}};
+                                        [WEFT_BF16] = {0x1p-7L, FLT_MIN, 0x1.FEp127L},
+                                        [WEFT_S8] = {0, 0, INT8_MAX},
+                                        [WEFT_U8] = {0, 0, UINT8_MAX},
+                                        [WEFT_S32] = {0, 0, INT32_MAX}};
 
 /* A true value, and how far from it a correct computation may end up. */
 typedef struct estimate {
@@ -35,10 +40,41 @@ static const number_format *sum_format(const operands *host) {
     return &formats[wide ? WEFT_F64 : WEFT_F32];
 }
 
-static long double term_error(const product *p) {
-    if (sum_format(&p->host) == &formats[WEFT_F64] || p->options.precision == WEFT_PRECISION_FULL)
+/* One row of a against one column of b. */
+typedef struct terms {
+    long double sum, magnitude;
+    long double a_total, a_largest, b_total, b_largest; /* of magnitudes */
+    long double spans; /* of the running total, each times the truncations that it lasted for */
+} terms;
+
+static long double error_of_weights(const product *p, const terms *t, long double additions) {
+    const number_format *narrow = &formats[p->host.a.type];
+    /* Scales and zero points may be applied to partial sums, which those parts then dominate. */
+    long double error = 4 * additions * FLT_EPSILON * t->a_total * t->b_largest;
+    if (p->host.a.type != WEFT_F32)
+        error += narrow->epsilon / 2 * t->magnitude + narrow->smallest_normal * t->a_total;
+    if (p->options.precision == WEFT_PRECISION_INT8)
+        error += t->a_largest / 250 * t->b_total; /* half of one of 127 steps, and a margin */
+    return error;
+}
+
+static long double error_of_sum(const product *p, const terms *t, int64_t k) {
+    if (is_integer(p->host.a.type))
         return 0;
-    return p->options.precision == WEFT_PRECISION_TF32 ? tf32_term_error : split_term_error;
+    /* A whole epsilon for each addition, not half, since matrix units may round toward zero. */
+    const number_format *format = sum_format(&p->host);
+    const long double additions = (long double)k + 1;
+    const long double error =
+        additions * (format->epsilon * t->magnitude + format->smallest_normal);
+    if (p->quantized_bytes)
+        return error + error_of_weights(p, t, additions);
+    if (is_fp8(p->host.a.type))
+        return error + fp8_truncation * t->spans;
+    if (format == &formats[WEFT_F32] && p->options.precision == WEFT_PRECISION_TF32)
+        return error + tf32_term_error * t->magnitude;
+    if (format == &formats[WEFT_F32] && p->options.precision == WEFT_PRECISION_SPLIT)
+        return error + split_term_error * t->magnitude;
+    return error;
 }
 
 /* Broadcasts the array's first `axes` axes against the indices that come just before `end`. */
@@ -50,33 +86,87 @@ static int64_t broadcast_offset(const weft_tensor *array, int32_t axes, const in
     return offset;
 }
 
-/* An element of a @ b + bias. `index` has an entry for each of c's axes. */
+/* Values along K. */
+typedef struct line {
+    const weft_tensor *array;
+    int64_t start, step;
+} line;
+
+static double value_at(line x, int64_t i) {
+    return array_get(x.array, x.start + i * x.step);
+}
+
+static line row_of(const weft_tensor *a, const int64_t *batch_end) {
+    const int64_t row = a->rank > 1 ? batch_end[0] * a->stride[a->rank - 2] : 0;
+    return (line){a, broadcast_offset(a, a->rank - 2, batch_end) + row, a->stride[a->rank - 1]};
+}
+
+static line column_of(const weft_tensor *b, const int64_t *batch_end, int64_t column) {
+    if (b->rank == 1)
+        return (line){b, 0, b->stride[0]};
+    return (line){b, broadcast_offset(b, b->rank - 2, batch_end) + column * b->stride[b->rank - 1],
+                  b->stride[b->rank - 2]};
+}
+
+static terms add_terms(const product *p, const int64_t *a_batch_end, const int64_t *b_batch_end,
+                       int64_t column) {
+    const operands *host = &p->host;
+    const line a = row_of(&host->a, a_batch_end), b = column_of(&host->b, b_batch_end, column);
+    const int64_t k = host->a.shape[host->a.rank - 1];
+    const int64_t run = p->options.precision == WEFT_PRECISION_FAST_FP8 ? k : SCALE_BLOCK;
+    terms t = {0};
+    long double scale = 1, low = 0, high = 0;
+    for (int64_t i = 0; i < k; i++) {
+        if (host->a_scales.type && i % SCALE_BLOCK == 0)
+            scale = value_at(row_of(&host->a_scales, a_batch_end), i / SCALE_BLOCK) *
+                    value_at(column_of(&host->b_scales, b_batch_end, column / SCALE_BLOCK),
+                             i / SCALE_BLOCK);
+        const long double x = value_at(a, i), y = value_at(b, i);
+        t.sum += scale * x * y;
+        t.magnitude += fabsl(scale * x * y);
+        if (p->quantized_bytes) {
+            t.a_total += fabsl(x);
+            t.b_total += fabsl(y);
+            t.a_largest = fmaxl(t.a_largest, fabsl(x));
+            t.b_largest = fmaxl(t.b_largest, fabsl(y));
+        } else if (is_fp8(host->a.type)) {
+            low = fminl(low, t.sum);
+            high = fmaxl(high, t.sum);
+            if ((i + 1) % run == 0 || i + 1 == k) {
+                const int64_t truncations = i % run + 1 + 2 * (i % run / 32 + 1);
+                t.spans += (high - low) * (long double)truncations;
+                low = high = t.sum;
+            }
+        }
+    }
+    return t;
+}
+
+static int64_t group_of(const weft_tensor *sizes, int64_t row) {
+    int64_t group = 0;
+    while ((row -= (int64_t)array_get(sizes, group)) >= 0)
+        group++;
+    return group;
+}
+
+/* An element of alpha * a @ b + bias. `index` has an entry for each of c's axes. */
 static estimate biased_sum(const product *p, const int64_t *index) {
     const weft_tensor *a = &p->host.a, *b = &p->host.b, *bias = &p->host.bias;
     const int64_t *end = index + p->host.c.rank;
     const int64_t *batch_end = end - (a->rank > 1) - (b->rank > 1);
-    int64_t in_a = broadcast_offset(a, a->rank - 2, batch_end);
-    int64_t in_b = broadcast_offset(b, b->rank - 2, batch_end);
-    if (a->rank > 1)
-        in_a += batch_end[0] * a->stride[a->rank - 2];
-    if (b->rank > 1)
-        in_b += end[-1] * b->stride[b->rank - 1];
-    const int64_t k = a->shape[a->rank - 1];
-    const int64_t a_step = a->stride[a->rank - 1],
-                  b_step = b->stride[b->rank > 1 ? b->rank - 2 : 0];
+    const bool grouped = p->host.group_sizes.type != 0;
+    const int64_t group = grouped ? group_of(&p->host.group_sizes, index[0]) : 0;
+    const terms t =
+        add_terms(p, batch_end, grouped ? &group + 1 : batch_end, b->rank > 1 ? end[-1] : 0);
 
-    long double sum = bias->type ? array_get(bias, broadcast_offset(bias, bias->rank, end)) : 0;
-    long double magnitude = fabsl(sum);
-    for (int64_t i = 0; i < k; i++) {
-        const double x = array_get(a, in_a + i * a_step), y = array_get(b, in_b + i * b_step);
-        sum += (long double)x * y;
-        magnitude += fabsl((long double)x * y);
-    }
-    /* A whole epsilon for each addition, not half, since matrix units may round toward zero. */
-    const number_format *format = sum_format(&p->host);
-    const long double additions = (long double)k + 1;
-    const long double error = (additions * format->epsilon + term_error(p)) * magnitude +
-                              additions * format->smallest_normal;
+    const long double alpha = p->alpha != 0 ? p->alpha : 1;
+    const long double added =
+        bias->type ? array_get(bias, broadcast_offset(bias, bias->rank, end)) : 0;
+    const long double sum = alpha * t.sum + added;
+    long double error = alpha * error_of_sum(p, &t, a->shape[a->rank - 1]) +
+                        sum_format(&p->host)->epsilon * fabsl(added);
+    if (p->alpha != 0) /* it, the sum and their product are each rounded */
+        error += 2 * FLT_EPSILON * fabsl(alpha * t.sum);
     return (estimate){sum, isfinite(sum) ? error : 0, false};
 }
 
@@ -128,8 +218,12 @@ static estimate reference(const product *p, int64_t position) {
         result = activate(p, p->activation.kind, result);
     }
     const number_format *out = &formats[c->type];
-    if (isfinite(result.value))
+    if (weft_type_bits(c->type) == 8) {
+        result.value = fmaxl(fminl(result.value, out->largest), out->largest - UINT8_MAX);
+        result.error += 0.5L;
+    } else if (isfinite(result.value)) {
         result.error += out->epsilon * fmaxl(fabsl(result.value), out->smallest_normal);
+    }
     return result;
 }
 

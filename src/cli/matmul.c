@@ -67,13 +67,34 @@ static double largest_magnitude(const weft_tensor *array) {
     return largest;
 }
 
-static bool copy_magnitudes(const weft_tensor *array, weft_tensor *copy) {
+static bool copy_as_f64(const weft_tensor *array, bool magnitudes, weft_tensor *copy) {
     *copy = *array;
+    copy->type = WEFT_F64;
     if (!array_allocate(copy, "a copy of an input"))
         return false;
     const int64_t count = array_count(array);
     for (int64_t i = 0; i < count; i++)
-        array_set(copy, i, fabs(array_get(array, i)));
+        array_set(copy, i, magnitudes ? fabs(array_get(array, i)) : array_get(array, i));
+    return true;
+}
+
+/* The library's integer sums go through the ops in f32, and wrap at 32 bits. */
+static bool suits_integer_kernels(const operands *host, const arguments *given) {
+    const weft_tensor *a = &host->a;
+    return is_integer(a->type) && host->b.type == WEFT_S8 && !given->bias &&
+           !given->activation.kind && a->rank && a->shape[a->rank - 1] <= INT32_MAX / (255 * 128);
+}
+
+static bool widen_integers(operands *host) {
+    for (weft_tensor *array = host->all; array < host->all + OPERAND_COUNT; array++) {
+        weft_tensor narrow = *array;
+        if (!is_integer(narrow.type))
+            continue;
+        const bool copied = copy_as_f64(&narrow, false, array);
+        array_free(&narrow);
+        if (!copied)
+            return false;
+    }
     return true;
 }
 
@@ -84,9 +105,9 @@ static bool compute(product *p) {
 /* The largest element of |a| @ |b| + |bias|, which no partial sum can exceed in any order. */
 static bool largest_partial_sum(const operands *host, bool with_bias, double *largest) {
     product p;
-    const bool ok = product_open(&p, &(arguments){.bias = with_bias}) &&
-                    copy_magnitudes(&host->a, &p.host.a) && copy_magnitudes(&host->b, &p.host.b) &&
-                    (!with_bias || copy_magnitudes(&host->bias, &p.host.bias)) &&
+    const bool ok = product_open(&p, &(arguments){0}) && copy_as_f64(&host->a, true, &p.host.a) &&
+                    copy_as_f64(&host->b, true, &p.host.b) &&
+                    (!with_bias || copy_as_f64(&host->bias, true, &p.host.bias)) &&
                     product_describe(&p, WEFT_F64, "|a|", "|b|", "|bias|") && compute(&p);
     *largest = ok ? largest_magnitude(&p.host.c) : 0;
     product_close(&p);
@@ -118,8 +139,12 @@ static bool multiply_files(product *p, const arguments *given) {
     stored_types stored = {0};
     if (!load(a_path, given->transpose_a, &host->a, &stored.a) ||
         !load(b_path, given->transpose_b, &host->b, &stored.b) ||
-        (given->bias && !load(given->bias_path, false, &host->bias, &stored.bias)) ||
-        !product_describe(p, result_type(&stored), a_path, b_path, given->bias_path) ||
+        (given->bias && !load(given->bias_path, false, &host->bias, &stored.bias)))
+        return false;
+    const bool in_8_bits = suits_integer_kernels(host, given);
+    if ((!in_8_bits && !widen_integers(host)) ||
+        !product_describe(p, in_8_bits ? WEFT_S32 : result_type(&stored), a_path, b_path,
+                          given->bias_path) ||
         (multiplies_integers(&stored) && !check_integers(host, &stored, given)) || !compute(p))
         return false;
 

@@ -33,12 +33,13 @@ typedef struct npy_header {
 
 bool npy_parse_header(const char *text, size_t length, npy_header *header, reason *why);
 
-/* Reads one array, for array_free to release, and tells how it was `stored`. Floats keep their
- * width; integers and booleans become f64. The file may be hostile, and may be a pipe. */
+/* Reads one array, for array_free to release, and tells how it was `stored`. Floats and 8-bit
+ * integers keep their width; other integers and booleans become f64. The file may be hostile, and
+ * may be a pipe. */
 bool npy_read(FILE *file, weft_tensor *array, npy_type *stored, reason *why);
 
-/* Writes a row-major f16, f32 or f64 array, or with `as_integers` one of whole numbers as int64.
- * Errors are left in the stream. */
+/* Writes a row-major f16, f32 or f64 array, or with `as_integers` any one of whole numbers as
+ * int64. Errors are left in the stream. */
 void npy_write(FILE *file, const weft_tensor *array, bool as_integers);
 
 #endif

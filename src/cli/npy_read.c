@@ -103,6 +103,8 @@ static weft_tensor describe_array(const npy_header *header) {
     weft_type type = WEFT_F64;
     if (header->type.kind == NPY_FLOAT && header->type.bytes < 8)
         type = header->type.bytes == 4 ? WEFT_F32 : WEFT_F16;
+    if (header->type.kind != NPY_BOOLEAN && header->type.bytes == 1)
+        type = header->type.kind == NPY_SIGNED ? WEFT_S8 : WEFT_U8;
     weft_tensor array = weft_array(NULL, type, header->rank, header->shape);
     if (header->fortran_order)
         for (int32_t axis = 0; axis < array.rank; axis++)
@@ -151,7 +153,7 @@ bool npy_read(FILE *file, weft_tensor *array, npy_type *stored, reason *why) {
     unsigned char *bytes = read_claimed(file, count * width, "data", why);
     if (!bytes)
         return false;
-    if (header.type.kind == NPY_FLOAT) {
+    if (header.type.kind == NPY_FLOAT || is_integer(array->type)) {
         if (header.big_endian != HOST_IS_BIG_ENDIAN)
             reverse_each(bytes, count, width);
         array->data = bytes;

@@ -11,11 +11,14 @@ bool product_open(product *p, const arguments *given) {
                                 .precision = given->precision,
                                 .threads = (int32_t)given->threads,
                                 .kernel = given->kernel};
-    if (given->bias)
-        p->ops[p->options.op_count++] = weft_add(&p->device.bias);
-    if (given->activation.kind)
-        p->ops[p->options.op_count++] = given->activation;
-    return succeeded(weft_device_open(given->device ? given->device : "cpu", &p->options.device));
+    if (!succeeded(weft_device_open(given->device ? given->device : "cpu", &p->options.device)))
+        return false;
+    if (given->packed)
+        p->packing = (weft_pack_options){.size = sizeof p->packing,
+                                         .device = p->options.device,
+                                         .gated = p->activation.kind == WEFT_OP_GATE,
+                                         .threads = p->options.threads};
+    return true;
 }
 
 static void free_operand(const product *p, weft_tensor *host, weft_tensor *device) {
@@ -27,10 +30,8 @@ static void free_operand(const product *p, weft_tensor *host, weft_tensor *devic
 }
 
 void product_close(product *p) {
-    free_operand(p, &p->host.a, &p->device.a);
-    free_operand(p, &p->host.b, &p->device.b);
-    free_operand(p, &p->host.bias, &p->device.bias);
-    free_operand(p, &p->host.c, &p->device.c);
+    for (int32_t i = 0; i < OPERAND_COUNT; i++)
+        free_operand(p, &p->host.all[i], &p->device.all[i]);
     weft_device_close(p->options.device);
 }
 
@@ -63,9 +64,20 @@ static bool broadcasts_to(const weft_tensor *array, const weft_tensor *whole) {
     return true;
 }
 
-static weft_tensor without_data(weft_tensor array) {
-    array.data = NULL;
-    return array;
+static void complete_options(product *p) {
+    weft_options *options = &p->options;
+    if (p->alpha != 0)
+        p->ops[options->op_count++] = weft_scale(p->alpha);
+    if (p->host.bias.type)
+        p->ops[options->op_count++] = weft_add(&p->device.bias);
+    if (p->activation.kind)
+        p->ops[options->op_count++] = p->activation;
+    p->scaling = (weft_scaling){.size = sizeof p->scaling,
+                                .a_block_scales = &p->device.a_scales,
+                                .b_block_scales = &p->device.b_scales};
+    p->groups = (weft_groups){.size = sizeof p->groups, .sizes = &p->device.group_sizes};
+    options->scaling = p->host.a_scales.type ? &p->scaling : NULL;
+    options->groups = p->host.group_sizes.type ? &p->groups : NULL;
 }
 
 static weft_status explain(product *p, const weft_options *options) {
@@ -83,13 +95,17 @@ static bool has_kernel(const product *p, const char *prefix) {
 bool product_describe(product *p, weft_type out_type, const char *a_name, const char *b_name,
                       const char *bias_name) {
     operands *host = &p->host;
-    const weft_tensor sums = describe_sums(&host->a, &host->b, out_type);
+    const weft_tensor sums = host->group_sizes.type
+                                 ? weft_matrix(NULL, out_type, host->a.shape[0], host->b.shape[2])
+                                 : describe_sums(&host->a, &host->b, out_type);
     weft_tensor c = sums;
     if (p->activation.kind == WEFT_OP_GATE && host->b.rank > 1)
         c.shape[c.rank - 1] /= 2;
     host->c = weft_array(NULL, out_type, c.rank, c.shape);
-    p->device =
-        (operands){without_data(host->a), without_data(host->b), without_data(host->bias), host->c};
+    p->device = *host;
+    for (int32_t i = 0; i < OPERAND_COUNT; i++)
+        p->device.all[i].data = NULL;
+    complete_options(p);
     if (!shape_is_addressable(sums.rank, sums.shape))
         return COMPLAIN("the product of %s and %s would be %s, which no memory holds", a_name,
                         b_name, array_shape(&sums).text);
@@ -98,14 +114,16 @@ bool product_describe(product *p, weft_type out_type, const char *a_name, const 
     const weft_options unbiased = {.size = sizeof unbiased,
                                    .ops = &p->activation,
                                    .op_count = p->activation.kind ? 1 : 0,
-                                   .device = p->options.device};
+                                   .device = p->options.device,
+                                   .groups = p->options.groups};
     if (explain(p, &unbiased) != WEFT_OK)
         return COMPLAIN("cannot multiply %s by %s: %s", a_name, b_name, library_error());
     if (!broadcasts_to(&host->bias, &sums))
         return COMPLAIN("%s: its shape, %s, does not broadcast to the product's, %s", bias_name,
                         array_shape(&host->bias).text, array_shape(&sums).text);
+    /* A kernel may take only packed weights, so those are explained once they are. */
     return (!p->options.kernel || has_kernel(p, p->options.kernel)) &&
-           succeeded(explain(p, &p->options));
+           (p->packing.size || succeeded(explain(p, &p->options)));
 }
 
 static bool reserve(const product *p, weft_tensor *tensor) {
@@ -119,23 +137,32 @@ static bool upload(const product *p, const weft_tensor *host, weft_tensor *devic
 }
 
 bool product_upload(product *p) {
-    return upload(p, &p->host.a, &p->device.a) && upload(p, &p->host.b, &p->device.b) &&
-           (!p->host.bias.type || upload(p, &p->host.bias, &p->device.bias)) &&
-           reserve(p, &p->device.c);
+    for (int32_t i = 0; i < OPERAND_COUNT; i++)
+        if (p->host.all[i].data && !upload(p, &p->host.all[i], &p->device.all[i]))
+            return false;
+    return reserve(p, &p->device.c);
 }
 
-bool product_pack(product *p) {
-    const weft_pack_options options = {.size = sizeof options,
-                                       .device = p->options.device,
-                                       .gated = p->activation.kind == WEFT_OP_GATE,
-                                       .threads = p->options.threads};
-    weft_tensor packed;
-    if (!succeeded(weft_pack(&p->device.b, &options, &packed)))
+static bool decode_weights(product *p) {
+    weft_tensor *b = &p->host.b;
+    array_free(b);
+    b->type = p->device.b.type;
+    return array_allocate(b, "B, decoded") && succeeded(weft_unpack(&p->device.b, b, &p->packing));
+}
+
+bool product_pack(product *p, const weft_quantized *blocks) {
+    const weft_pack_options *options = &p->packing;
+    weft_tensor packed, *b = &p->device.b;
+    if (!succeeded(blocks ? weft_import(blocks, options, &packed) : weft_pack(b, options, &packed)))
         return false;
-    const bool finished = succeeded(weft_device_synchronize(p->options.device, NULL));
-    weft_device_free(p->options.device, p->device.b.data);
-    p->device.b = packed;
-    return finished && succeeded(explain(p, &p->options));
+    bool ok = succeeded(weft_device_synchronize(options->device, NULL));
+    if (ok && (blocks || options->encoding))
+        ok = succeeded(blocks ? weft_import_size(blocks, options, &p->quantized_bytes)
+                              : weft_pack_size(b, options, &p->quantized_bytes));
+    weft_device_free(options->device, b->data);
+    *b = packed;
+    return ok && succeeded(explain(p, &p->options)) &&
+           ((!blocks && !options->encoding) || decode_weights(p));
 }
 
 bool product_run(const product *p, int64_t times) {

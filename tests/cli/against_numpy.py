@@ -132,6 +132,15 @@ class AgainstNumpy(unittest.TestCase):
         narrow = np.full((2, 2), 255, np.uint8)
         self.assert_same(self.matmul(narrow, narrow), np.full((2, 2), 130050, np.int64))
 
+    def test_8_bit_integers(self):
+        for first, second, k in itertools.product(("i1", "u1"), ("i1", "u1"), (0, 77, 70000)):
+            with self.subTest(first=first, second=second, k=k):
+                a = self.random.integers(128, 256, (2, 3, k)).astype(first)
+                b = self.random.integers(128, 130, (k, 2)).astype(second).copy("F")
+                self.assert_same(self.matmul(a, b), a.astype("i8") @ b)
+        deep = np.full(70000, 255, "u1"), np.full(70000, -128, "i1")
+        self.assert_same(self.matmul(*deep), np.array(70000 * 255 * -128))
+
     def test_activations(self):
         for (name, function), dtype in itertools.product(ACTIVATIONS.items(), ("f2", "f4", "f8")):
             with self.subTest(name=name, dtype=dtype):

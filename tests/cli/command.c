@@ -115,6 +115,18 @@ TEST(matmul_multiplies_integers_exactly_or_not_at_all) {
     check_result("c.npy", HEADER("<i8", "()"), (int64_t[]){2 * big - 1}, 8);
 }
 
+TEST(matmul_gives_8_bit_files_to_the_integer_kernels) {
+    enter_folder();
+    write_file("x.npy", npy_file(1, HEADER("|u1", "(2,)"), (uint8_t[]){255, 255}, 2));
+    write_file("y.npy", npy_file(1, HEADER("|i1", "(2, 2)"), (int8_t[]){127, -128, 127, -128}, 4));
+    expect("weft matmul x.npy y.npy -o c.npy --check", 0, "c.npy: 2 int64");
+    CHECK(!strstr(printed, "f64"));
+    check_result("c.npy", HEADER("<i8", "(2,)"), (int64_t[]){64770, -65280}, 16);
+
+    expect("weft matmul x.npy y.npy --bias x.npy -o c.npy --check", 0, "f64");
+    check_result("c.npy", HEADER("<i8", "(2,)"), (int64_t[]){65025, -65025}, 16);
+}
+
 TEST(matmul_names_the_file_and_the_cause_and_keeps_the_old_output) {
     static const char *const cases[][2] = {
         {"weft matmul a.npy absent.npy -o c.npy", "absent.npy: No such file"},
@@ -183,7 +195,16 @@ TEST(a_wrong_command_line_is_explained) {
         {"weft bench 8 -16 8", "cannot be negative: -16"},
         {"weft bench 8 8 8 --seconds nan", "--seconds must be a number"},
         {"weft explain 8 8 99999999999999999999", "K is too large"},
-        {"weft explain 8 8 8 --type s8", "'s8' is no float type"},
+        {"weft explain 8 8 8 --type s32", "'s32' is no type of input"},
+        {"weft explain 8 8 8 --out-type e4m3", "'e4m3' is no type of output"},
+        {"weft bench 8 8 8 --weights int3", "'int3' is no kind of weights"},
+        {"weft bench 8 8 8 --weights awq", "awq runs as --weights int4 --zero-points"},
+        {"weft bench 8 8 8 --weights int4 --type s8", "--weights needs the type f32"},
+        {"weft bench 8 8 8 --weights int4 --group 8", "16 or more, not '8'"},
+        {"weft bench 8 8 8 --weights mxfp4 --zero-points", "needs --weights int8 or int4"},
+        {"weft bench 8 8 8 --block-scales", "needs the type e4m3 or e5m2"},
+        {"weft bench 8 8 8 --groups 2 --batch 2", "do not go together"},
+        {"weft explain 3000000000 8 8 --groups 2", "M is too large for --groups"},
     };
     for (int32_t i = 0; i < COUNT_OF(cases); i++)
         expect(cases[i][0], USAGE, cases[i][1]);
@@ -213,6 +234,27 @@ TEST(explain_gives_the_librarys_account_of_any_size) {
     CHECK_EQUAL(weft_explain(&a, &b, &c, NULL, account, sizeof account), WEFT_OK);
     expect("weft explain 3 5000000 4000000 --type f64 --transpose-b", 0, account);
     expect("weft explain 9999999999 9 9999999999", FAILURE, "no memory holds");
+}
+
+TEST(explain_takes_narrow_types_weights_and_groups) {
+    expect("weft explain 1 4000000 4000000 --type u8 --groups 9", 0, " refused: ");
+    expect("weft explain 1 64 256 --weights gguf_q6_k --kernel generic", 0, "generic");
+    expect("weft explain 1 64 100 --weights gguf_q4_0", FAILURE, "gguf_q4_0 has blocks of 32");
+    expect("weft explain 8 8 8 --type s8 --out-type f64", FAILURE, "integer sums go into");
+    expect("weft explain 8 8 8 --type e4m3", FAILURE, "e4m3");
+}
+
+TEST(bench_checks_narrow_types_weights_and_groups) {
+    static const char *const cases[][2] = {
+        {"--type s8 --groups 40 --packed", "s8 into s32, in 40 groups of rows, packed"},
+        {"--type u8 --out-type s8 --bias --activation relu", "u8 into s8, bias, relu"},
+        {"--weights int4 --group 48 --zero-points --type f16 --batch 2", "int4 weights of "},
+        {"--weights gguf_q4_k --precision int8 --groups 3 --activation swiglu", "GOP/s"}};
+    for (int32_t i = 0; i < COUNT_OF(cases); i++) {
+        char line[256];
+        snprintf(line, sizeof line, "weft bench 33 34 256 --seconds 0 --threads 1 %s", cases[i][0]);
+        expect(line, 0, cases[i][1]);
+    }
 }
 
 TEST(bench_checks_and_reports) {
