@@ -13,6 +13,7 @@ pytest_on_weft() {
     if grep -q '^weft: no call' "$WORK/pytest.log"; then return 1; fi
 }
 
+[[ $("$NATIVE/bin/weft" run -- python -c 'import numpy, scipy.linalg' 2>&1) == *"no call"* ]]
 WEFT_VERBOSE=1 pytest_on_weft "$PWD/tests/blas/wheels.py"
 pytest_on_weft --pyargs numpy.linalg.tests.test_linalg -m 'not slow'
 pytest_on_weft --pyargs numpy._core.tests.test_multiarray -m 'not slow' -k 'matmul or dot or inner'

@@ -174,7 +174,11 @@ INLINE void dot(const entry_point *entry, uint32_t flags, int64_t n, vector x, v
     const weft_gemm_call call =
         make_call(entry, flags, 1, 1, k, (number){1, 0}, transposed(as_column(entry, x, k)),
                   as_column(entry, y, k), (number){0, 0}, (weft_gemm_matrix){result, 1, 1});
-    submit(&call);
+    /* NumPy tests its BLAS on two elements as it is imported, which must not pass for a program's
+     * use of weft. So short a product needs no options, and reading those is what tells weft run.
+     */
+    if (k > 2 || weft_gemm(&call, NULL) != WEFT_OK)
+        submit(&call);
 }
 
 #endif

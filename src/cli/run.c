@@ -117,8 +117,8 @@ bool run_program(const arguments *given) {
         exit(error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE);
     }
     if (unused)
-        print_complaint("no call reached weft: %s made no gemm, gemv, syrk or dot call through a "
-                        "shared BLAS",
+        print_complaint("no call reached weft: %s made no gemm, gemv or syrk call through a shared "
+                        "BLAS, and no dot product of more than two elements",
                         given->program[0]);
     end_likewise(ending);
 }

@@ -23,12 +23,13 @@ expect() {
 }
 
 expect 1 '' "$caller"
-expect 0 11 "$weft" run -- "$caller"
-expect 0 11 "$weft" run sh -c '"$0" 3>&- 4>&-; true' "$caller"
+expect 0 26 "$weft" run -- "$caller"
+expect 0 '11?weft: no call reached weft: *' "$weft" run -- "$caller" briefly
+expect 0 26 "$weft" run sh -c '"$0" 3>&- 4>&-; true' "$caller"
 expect 7 'weft: no call reached weft: sh *' "$weft" run -- sh -c 'exit 7'
 expect 0 '--help -h*' "$weft" run printf '%s %s\n' --help -h
 expect 0 '/*/libweft_blas.so:libm.so.6*' env LD_PRELOAD=libm.so.6 "$weft" run printenv LD_PRELOAD
-expect 0 'weft: cannot check that calls*11' env TMPDIR="$TMPDIR/absent" "$weft" run "$caller"
+expect 0 'weft: cannot check that calls*26' env TMPDIR="$TMPDIR/absent" "$weft" run "$caller"
 
 expect 143 '*' "$weft" run sh -c 'kill $$'
 expect 5 'stopping*' "$weft" run sh -c \
