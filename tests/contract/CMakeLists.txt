@@ -1,7 +1,7 @@
 # The static library, so that the linker can route its requests for memory and threads to supply.c.
 add_executable(weft_contract
-  abi.c errors.c fixtures.c floating_point.c integers.c layout.c overlap.c scarcity.c settings.c
-  shortcut.c supply.c threads.c)
+  abi.c errors.c fixtures.c floating_point.c groups.c integers.c layout.c narrow.c overlap.c
+  scaling.c scarcity.c settings.c shortcut.c supply.c threads.c)
 target_link_libraries(weft_contract PRIVATE weft_harness weft_static Threads::Threads
                                             ${CMAKE_DL_LIBS} m)
 foreach(function malloc calloc realloc aligned_alloc posix_memalign mmap pthread_create)
@@ -9,7 +9,7 @@ foreach(function malloc calloc realloc aligned_alloc posix_memalign mmap pthread
 endforeach()
 string(COMPARE EQUAL "${WEFT_SANITIZE}${CMAKE_CROSSCOMPILING_EMULATOR}" "" runs_natively)
 target_compile_definitions(weft_contract PRIVATE
-  SHARED_LIBRARY="$<TARGET_FILE:weft>" CAN_FORK_AMONG_THREADS=${runs_natively})
+  SHARED_LIBRARY="$<TARGET_FILE:weft>" RUNS_NATIVELY=${runs_natively})
 add_dependencies(weft_contract weft)
 add_test(NAME contract COMMAND weft_contract)
 

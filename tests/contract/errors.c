@@ -25,14 +25,6 @@ static weft_status leaving_c_untouched(weft_status status) {
 
 #define CHECK_INVALID(call, ...) CHECK_ERROR(leaving_c_untouched(call), WEFT_INVALID, __VA_ARGS__)
 
-/* After `change` to a valid product `p`, it is refused with these words. */
-#define CHECK_SPOILED(change, ...)                                                                 \
-    do {                                                                                           \
-        product p = valid();                                                                       \
-        (change);                                                                                  \
-        CHECK_INVALID(product_run(&p), __VA_ARGS__);                                               \
-    } while (0)
-
 static weft_tensor batch_of(const weft_tensor *x, int64_t count) {
     return weft_array(x->data, x->type, 3, (const int64_t[]){count, x->shape[0], x->shape[1]});
 }

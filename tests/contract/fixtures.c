@@ -1,5 +1,6 @@
 #include "fixtures.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 
 #include "support/number.h"
@@ -74,4 +75,16 @@ void run_backwards(void *pool, int32_t count, void (*task)(void *, int32_t), voi
     *(int32_t *)pool += count;
     while (count > 0)
         task(argument, --count);
+}
+
+void run_on_thread(void *(*function)(void *), void *argument, size_t stack_size) {
+    pthread_attr_t attributes;
+    pthread_t thread;
+    pthread_attr_init(&attributes);
+    if (stack_size)
+        CHECK_EQUAL(pthread_attr_setstacksize(&attributes, stack_size), 0);
+    pthread_attr_setguardsize(&attributes, 1 << 20); /* a large frame must not leap over it */
+    CHECK_EQUAL(pthread_create(&thread, &attributes, function, argument), 0);
+    pthread_join(thread, NULL);
+    pthread_attr_destroy(&attributes);
 }

@@ -37,6 +37,20 @@ void check_product(const char *file, int line, const product *p);
 void check_error(const char *file, int line, weft_status actual, weft_status expected,
                  const char *const *texts);
 
+/* After `change` to the product `p` that the file's `valid` returns, it is refused with these words
+ * and leaves the file's `c_data` as it was. */
+#define CHECK_SPOILED(change, ...)                                                                 \
+    do {                                                                                           \
+        product p = valid();                                                                       \
+        const weft_tensor all_of_c = weft_vector(c_data, WEFT_F32, COUNT_OF(c_data));              \
+        (change);                                                                                  \
+        CHECK_ERROR(product_run(&p), WEFT_INVALID, __VA_ARGS__);                                   \
+        CHECK(all_equal(&all_of_c, UNTOUCHED));                                                    \
+    } while (0)
+
+/* Returns when the function has. A `stack_size` of 0 is the default one. */
+void run_on_thread(void *(*function)(void *), void *argument, size_t stack_size);
+
 /* A host's pool that runs the tasks backwards on the calling thread, and counts them in the int32_t
  * that `pool` points to. Tasks that waited for each other would hang in it. */
 void run_backwards(void *pool, int32_t count, void (*task)(void *, int32_t), void *argument);

@@ -184,7 +184,7 @@ static void check_product_in_child(const product *p) {
 }
 
 TEST(both_sides_of_a_fork_can_multiply) {
-    if (!CAN_FORK_AMONG_THREADS)
+    if (!RUNS_NATIVELY)
         skip_test("neither sanitizers nor QEMU 7 survive a fork among threads");
     allow_four_threads();
     product p = product_for_threads();
@@ -204,7 +204,7 @@ static void *multiply_until_stopped(void *stop) {
 }
 
 TEST(a_fork_may_interrupt_another_threads_call) {
-    if (!CAN_FORK_AMONG_THREADS)
+    if (!RUNS_NATIVELY)
         skip_test("neither sanitizers nor QEMU 7 survive a fork among threads");
     allow_four_threads();
     product p = product_for_threads();
@@ -235,18 +235,6 @@ static void *multiply_through_dlopen(void *p) {
     return NULL;
 }
 
-static void run_on_thread(void *(*function)(void *), void *argument, size_t stack_size) {
-    pthread_attr_t attributes;
-    pthread_t thread;
-    pthread_attr_init(&attributes);
-    if (stack_size)
-        CHECK_EQUAL(pthread_attr_setstacksize(&attributes, stack_size), 0);
-    pthread_attr_setguardsize(&attributes, 1 << 20); /* a large frame must not leap over it */
-    CHECK_EQUAL(pthread_create(&thread, &attributes, function, argument), 0);
-    pthread_join(thread, NULL);
-    pthread_attr_destroy(&attributes);
-}
-
 /* Workers, a caller's exit and a fork could each run code that has been unmapped. */
 TEST(dlclose_leaves_nothing_behind) {
     allow_four_threads();
@@ -258,7 +246,7 @@ TEST(dlclose_leaves_nothing_behind) {
     const bool stays_loaded = dlopen(SHARED_LIBRARY, RTLD_NOW | RTLD_NOLOAD) != NULL;
     CHECK(threads_fall_to(threads_before + (stays_loaded ? 3 : 0), false));
     p.options.threads = 1;
-    if (CAN_FORK_AMONG_THREADS)
+    if (RUNS_NATIVELY)
         check_product_in_child(&p);
     product_free(&p);
 }
