@@ -188,9 +188,11 @@ static weft_status check_same_sides(const weft_plan *plan, const weft_options *o
 
 static weft_status check_same_quantization(const weft_plan *plan, const weft_format *format) {
     const quantization *q = &format->quantization, *planned = &plan->quantization;
-    if (q->scheme != planned->scheme || q->bits != planned->bits || q->group != planned->group ||
-        q->scale_type != planned->scale_type || q->reordered != planned->reordered ||
-        q->depth > planned->depth)
+    /* A K of one group or less shrinks the group to fit, and leaves nothing to reorder. */
+    const bool has_shrunk = !q->reordered && q->depth <= q->group && q->group <= planned->group;
+    if (q->scheme != planned->scheme || q->bits != planned->bits ||
+        q->scale_type != planned->scale_type || q->depth > planned->depth ||
+        (!has_shrunk && (q->group != planned->group || q->reordered != planned->reordered)))
         return fail(WEFT_INVALID, "b is not quantised in the way that the plan's was");
     return WEFT_OK;
 }
