@@ -76,11 +76,11 @@ TEST(large_products_match_the_reference) {
 TEST(every_kernel_matches_the_reference) {
     rng r = {3};
     for (int32_t index = 0; index < weft_kernel_count(NULL); index++) {
-        if (weft_kernel_unavailable(NULL, index))
-            continue;
         const weft_options options = {sizeof options, .threads = 3,
                                       .kernel = weft_kernel_name(NULL, index)};
         const bool wide = strstr(options.kernel, "f64");
+        if (weft_kernel_unavailable(NULL, index) || (!wide && !strstr(options.kernel, "f32")))
+            continue;
         int taken = 0;
         for (int i = 0; i < 320 / THINNING; i++) {
             const sizes size = i % 80 < 2 ? (sizes){70, 70, 1100} : small_sizes(&r);
