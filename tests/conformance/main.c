@@ -37,10 +37,11 @@ static const struct {
     const char *device, *features[FEATURES];
 } promises[] = {
     {"cpu",
-     {"floats", "int8", "requantized", "grouped-floats", "grouped-int8", "grouped-requantized"}},
+     {"floats", "int8", "requantized", "quantized", "grouped-floats", "grouped-int8",
+      "grouped-requantized", "grouped-quantized"}},
     {"cuda",
-     {"floats", "int8", "requantized", "fp8", "grouped-floats", "grouped-int8",
-      "grouped-requantized", "grouped-fp8"}},
+     {"floats", "int8", "requantized", "fp8", "quantized", "grouped-floats", "grouped-int8",
+      "grouped-requantized", "grouped-fp8", "grouped-quantized"}},
     {"xe", {"floats", "int8"}},
 };
 
