@@ -19,6 +19,11 @@ same_bits() {
     echo "all $(wc -l <"$STATE/native.digests") digests match this machine's"
 }
 
+# runnable_kernels WEFT...: the names of those that this `weft` command finds the CPU able to run.
+runnable_kernels() {
+    "$@" info --device cpu | awk '/^  / && NF == 1 {print $1}'
+}
+
 # prints PATTERN COMMAND...
 prints() {
     local output

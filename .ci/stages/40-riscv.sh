@@ -1,5 +1,7 @@
 # One RISC-V binary at every vector length, with tail and masked lanes poisoned, and without V.
 need_apt qemu-user clang-19 llvm-19 gcc-riscv64-linux-gnu libc6-dev-riscv64-cross
+# Debian 12's own QEMU cannot tell a program of Zvfh. It runs the rest, as an older kernel would.
+need_command .ci/unpack-debian.sh "$WORK/qemu" bookworm-backports qemu-user
 source .ci/emulation.sh
 
 configure_riscv
@@ -9,19 +11,23 @@ suite=$WORK/riscv/bin/weft_conformance
 
 # with_vlen BITS PROGRAM...
 with_vlen() {
-    qemu-riscv64 -L /usr/riscv64-linux-gnu \
-        -cpu "rv64,v=true,vext_spec=v1.0,vlen=$1,rvv_ta_all_1s=true,rvv_ma_all_1s=true" "${@:2}"
+    local poison=rvv_ta_all_1s=true,rvv_ma_all_1s=true
+    "$WORK/qemu/root/usr/bin/qemu-riscv64" -L /usr/riscv64-linux-gnu \
+        -cpu "rv64,v=true,zfh=true,zvfh=true,vlen=$1,$poison" "${@:2}"
 }
 without_v=(qemu-riscv64 -L /usr/riscv64-linux-gnu -cpu rv64,v=false)
 
 # The portable kernels know nothing of VLEN, so only the run without V has them.
 for vlen in 128 256 512 1024; do
-    start "VLEN $vlen" with_vlen $vlen "$suite" "${THOROUGH[@]}" --kernel rvv --seed $vlen
+    start "VLEN $vlen" prints "^ok +cpu rvv_zvfh" \
+        with_vlen $vlen "$suite" "${THOROUGH[@]}" --kernel rvv --seed $vlen
     start "VLEN $vlen, dispatch" \
         prints "with rvv" with_vlen $vlen "$suite" "${BRIEF[@]}" --kernel default --seed $vlen
     start "VLEN $vlen, bits" same_bits with_vlen $vlen "$suite"
     start "VLEN $vlen, weft_gemm" with_vlen $vlen "$WORK/riscv/bin/weft_gemm_test" small
 done
+start "V without Zvfh" prints "with rvv" qemu-riscv64 -L /usr/riscv64-linux-gnu \
+    -cpu rv64,v=true,vext_spec=v1.0 "$suite" --device cpu --scale 0.2 --kernel default --only hard
 start "no V" prints "with generic" "${without_v[@]}" "$suite" "${BRIEF[@]}"
 start "no V, bits" same_bits "${without_v[@]}" "$suite"
 finish
