@@ -68,7 +68,12 @@ static const group_runner *runner_of(const problem *p) {
 }
 
 static weft_status choose_plain_kernel(const problem *p, const char *wanted, offer *chosen) {
-    return find_best_offer(p, wanted, chosen) ? WEFT_OK : fail_without_offer(p, wanted);
+    if (find_best_offer(p, wanted, chosen))
+        return WEFT_OK;
+    const weft_status status = fail_without_offer(p, wanted);
+    if (status == WEFT_OK) /* so that the analyser sees that success comes with an offer */
+        __builtin_unreachable();
+    return status;
 }
 
 weft_status choose_kernel(const problem *p, const char *wanted, offer *chosen) {

@@ -20,8 +20,11 @@ static weft_status read_side(const matmul_call *call, problem *p, const char *na
     const weft_tensor *input = is_a ? call->a : call->b;
     const bool zero_points = p->scaling.kind == ZERO_POINTS;
     *x = (operand){0};
-    if (!tensor && zero_points)
-        return WEFT_OK;
+    if (!tensor)
+        return zero_points
+                   ? WEFT_OK
+                   : fail(WEFT_INVALID,
+                          "%s is a null pointer: both inputs need block scales, or neither", name);
 
     byte_range range;
     RETURN_IF_FAILED(check_tensor(name, tensor, &range));

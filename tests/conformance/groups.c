@@ -23,7 +23,7 @@ static void fill_sizes(const routing *how, rng *r, array *sizes) {
     }
     for (int64_t g = 0; g < sizes->count; g++) {
         const int64_t share = (int64_t)sizes->values[g];
-        int64_t size = share ? rows_left * share / shares_left : 0;
+        int64_t size = shares_left ? rows_left * share / shares_left : 0;
         rows_left -= size;
         shares_left -= share;
         if (how->unruly && size == 0 && one_in(r, 2))

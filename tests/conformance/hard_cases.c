@@ -35,21 +35,22 @@ typedef struct run {
 
 /* Checks the trial against the reference and, unless it trades accuracy for speed, against runs
  * that reach from element `first` to the last. */
-static outcome expect_runs(trial *t, const subject *s, int64_t first, const run *runs) {
+static outcome expect_runs(trial *t, const subject *s, int64_t first, const run *runs,
+                           int32_t count) {
     const bool lossy =
         t->precision == WEFT_PRECISION_INT8 || t->precision == WEFT_PRECISION_FAST_FP8;
     outcome result = trial_check(t, s);
-    for (int64_t i = first; result == PASSED && !lossy && i < t->c.count; i++) {
-        runs += i == runs->end;
-        if (t->result[i] != runs->value)
-            result = failure("output %" PRId64 " is %.9g, not %.9g", i, t->result[i], runs->value);
-    }
+    for (int64_t i = first; !lossy && count > 0; runs++, count--)
+        for (; result == PASSED && i < runs->end; i++)
+            if (t->result[i] != runs->value)
+                result =
+                    failure("output %" PRId64 " is %.9g, not %.9g", i, t->result[i], runs->value);
     trial_free(t);
     return result;
 }
 
 static outcome expect_from(trial *t, const subject *s, int64_t first, double value) {
-    return expect_runs(t, s, first, (const run[]){{t->c.count, value}});
+    return expect_runs(t, s, first, &(run){t->c.count, value}, 1);
 }
 
 static outcome expect(trial *t, const subject *s, double value) {
@@ -253,7 +254,7 @@ static outcome zero_points_under_broadcast(trial *t, const subject *s) {
         codes->values[i] = (quantized ? 2 * i >= codes->count : i % 2) ? 7 : 5;
     for (int64_t i = 0; i < zero_points->count; i++)
         zero_points->values[i] = 2 * i >= zero_points->count ? 3 : 1;
-    return expect_runs(t, s, 0, (const run[]){{2, 12}, {4, 28}});
+    return expect_runs(t, s, 0, (const run[]){{2, 12}, {4, 28}}, 2);
 }
 
 /* Every normal fp8 number, once in a and once in b. */
@@ -287,7 +288,7 @@ static outcome empty_groups(trial *t, const subject *s) {
         const int64_t group = i * COUNT_OF(sizes) / weights->count;
         weights->values[i] = (double)group + 1;
     }
-    return expect_runs(t, s, 0, (const run[]){{8 * t->n, 32}, {16 * t->n, 48}, {32 * t->n, 80}});
+    return expect_runs(t, s, 0, (const run[]){{8 * t->n, 32}, {16 * t->n, 48}, {32 * t->n, 80}}, 3);
 }
 
 /* Sets of families. Groups have the bits after those. */

@@ -171,7 +171,7 @@ static void fill_group_index(const trial *t, uint64_t seed, double *index) {
     for (int64_t i = 0; i < count; i++)
         places[i] = i / group;
     rng r = {seed};
-    for (int64_t i = 0; i < t->k; i++) {
+    for (int64_t i = 0; i < count && i < t->k; i++) {
         const int64_t pick = t->weights.order == CONSECUTIVE ? i : random_between(&r, i, count - 1);
         index[i] = (double)places[pick];
         places[pick] = places[i];
