@@ -3,6 +3,7 @@
 
 import argparse
 import copy
+import math
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -16,6 +17,7 @@ import weft.torch
 
 TEXT = Path(__file__).with_name("text.txt").read_text()
 MINILM, GPT2 = "sentence-transformers/all-MiniLM-L6-v2", "openai-community/gpt2"
+SLICE_SECONDS = 0.05  # so that refilling the caches after the rival is a small part
 
 
 def load(kind: Any, name: str) -> tuple[Any, Any]:
@@ -39,7 +41,8 @@ def generate(model: Any, prompt: torch.Tensor, count: int) -> Any:
 def compare(eager: Any, tasks: dict[str, Callable[[Any], object]], rounds: int) -> None:
     models = {"eager": eager, "weft": accelerated(eager)}
     for label, task in tasks.items():
-        rivals = {name: wall_time(partial(task, model)) for name, model in models.items()}
+        repeats = math.ceil(SLICE_SECONDS / wall_time(partial(task, eager), 2)())
+        rivals = {name: wall_time(partial(task, model), repeats) for name, model in models.items()}
         report(label, race(rivals, rounds), "ms")
 
 

@@ -19,19 +19,13 @@ import weft.torch
 CONTEXT, PROMPT, NEW_TOKENS = 1024, 4, 32
 EAGER = "eager f32"
 
-
-def int4_but_the_head(name: str) -> str:
-    return "int8" if name == "lm_head" else "int4"
-
-
-FINE = {"group": 32, "zero_points": True}
+FINE = {"weights": "int4", "group": 32, "zero_points": True}
 VARIANTS: dict[str, dict[str, Any]] = {
     "f32": {},
     "int8": {"weights": "int8"},
     "int4": {"weights": "int4"},
-    "int4, groups of 32, zero points": {"weights": "int4", **FINE},
-    "the same, int8 head": {"weights": int4_but_the_head, **FINE},
-    "the same, int8 activations": {"weights": int4_but_the_head, "precision": "int8", **FINE},
+    "int4, groups of 32, zero points": FINE,
+    "the same, int8 activations": FINE | {"precision": "int8"},
 }
 
 

@@ -79,6 +79,11 @@ static double far_cycles(view v, int64_t whole_length, int64_t length, int64_t k
                : 0;
 }
 
+double eviction_cycles(const problem *p, int64_t columns) {
+    const view b = {.type = p->b.type};
+    return far_cycles(b, INT64_MAX, columns, p->k) - far_cycles(b, p->n, columns, p->k);
+}
+
 double block_cycles(const schedule *s, const problem *p, int64_t rows, int64_t columns) {
     const view left = geometry_of(s->swapped ? &p->b : &p->a, s->swapped);
     const view right = geometry_of(s->swapped ? &p->a : &p->b, s->swapped);

@@ -7,5 +7,7 @@
 
 /* Of one half of a block of sums, through all of k. */
 double block_cycles(const schedule *s, const problem *p, int64_t rows, int64_t columns);
+/* What that leaves out if a small b is not in L2: the wait for this many of its columns. */
+double eviction_cycles(const problem *p, int64_t columns);
 
 #endif

@@ -11,11 +11,20 @@ static const double LAST_TASK_WAIT = 0.5;
 static const double LAST_WIDE_TASK_WAIT = 0.2;
 enum { MOST_ROUNDS = 8 };
 
+/* A host that packs weights and lends its pool is running a model: its threads are awake, and the
+ * other layers have pushed these weights out of L2. On a 16-core Xeon, 16x384x384 then took half as
+ * long with three times the threads. Bids do not know of this, so it changes no bit. */
+static const double LAYER_THREAD_FACTOR = 3;
+
+static bool is_layer_of_model(const problem *p) {
+    return p->b_format && p->threading.parallel_for;
+}
+
 int32_t threads_for(const problem *p, double cycles) {
     const int32_t limit = thread_limit(&p->threading);
-    return cycles < 2 * THREAD_CYCLES       ? 1
-           : cycles < limit * THREAD_CYCLES ? (int32_t)(cycles / THREAD_CYCLES)
-                                            : limit;
+    const double worthwhile =
+        cycles / THREAD_CYCLES * (is_layer_of_model(p) ? LAYER_THREAD_FACTOR : 1);
+    return worthwhile < 2 ? 1 : worthwhile < limit ? (int32_t)worthwhile : limit;
 }
 
 typedef struct cut {
@@ -28,7 +37,8 @@ static int64_t task_count(const schedule *s, const problem *p, int64_t rows, int
 }
 
 static cut rate(const schedule *s, const problem *p, int64_t rows, int64_t columns) {
-    const double task = block_cycles(s, p, rows, columns) * s->halves / (double)s->pieces;
+    const double fetch = is_layer_of_model(p) ? eviction_cycles(p, s->swapped ? rows : columns) : 0;
+    const double task = (block_cycles(s, p, rows, columns) + fetch) * s->halves / (double)s->pieces;
     const double rounds = (double)divide_up(task_count(s, p, rows, columns), s->threads);
     /* A matrix-vector product loses more by a finer cut: shorter streams, or more staging. */
     const bool prefers_whole = is_swept(s) ? p->k > s->run : s->method == DOT && s->stage_right;

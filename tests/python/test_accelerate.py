@@ -150,3 +150,10 @@ def test_a_layer_of_imported_weights_survives_saving():
     weights, x = codes * scales.repeat_interleave(16, 0), torch.randn(3, 64)
     assert_close(layer(x), x @ weights + 1)
     assert torch.equal(pickle.loads(pickle.dumps(layer)).weight, weights.T)
+
+
+def test_an_output_head_keeps_8_bits():
+    model = nn.Sequential(nn.Embedding(50, 32), nn.Linear(32, 32), nn.Linear(32, 50))
+    model[2].weight = model[0].weight
+    weft.torch.accelerate(model, weights="int4")
+    assert [layer.packed.encoding for layer in model[1:]] == ["int4", "int8"]

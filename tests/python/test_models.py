@@ -34,3 +34,12 @@ def test_gpt2_writes_the_same_text():
     prompt = tokenizer("The history of weaving begins with", return_tensors="pt")
     ours, theirs = (m.generate(**prompt, max_new_tokens=48, do_sample=False) for m in (fast, eager))
     assert torch.equal(ours, theirs)
+
+
+@torch.inference_mode()
+def test_gpt2_survives_int4():
+    tokenizer, eager, fast = load(transformers.AutoModelForCausalLM, "openai-community/gpt2")
+    weft.torch.accelerate(fast, weights="int4")
+    text = "The river ran past the old mill, and the people of the town came down to watch it."
+    tokens = tokenizer(text, return_tensors="pt").input_ids
+    assert fast(tokens, labels=tokens).loss < 1.15 * eager(tokens, labels=tokens).loss

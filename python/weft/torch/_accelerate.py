@@ -62,6 +62,16 @@ def reason_to_leave(
     return None
 
 
+def output_heads(model: nn.Module) -> set[int]:
+    """The ids of the layers that turn hidden states into a vocabulary's logits."""
+    tables = {id(module.weight) for module in model.modules() if isinstance(module, nn.Embedding)}
+    return {
+        id(module)
+        for name, module in model.named_modules()
+        if name.rpartition(".")[2] == "lm_head" or id(module._parameters.get("weight")) in tables
+    }
+
+
 def packed_twin(layer: nn.Module, recipe: Recipe, **mode: Any) -> PackedLinear:
     transposed = isinstance(layer, nn.Linear)
     weight, bias = layer.get_parameter("weight"), layer._parameters.get("bias")
@@ -85,8 +95,9 @@ def accelerate(
     """Replaces each nn.Linear and Hugging Face Conv1D by a PackedLinear, in place, for inference.
 
     `weights` is None to keep their type, "bfloat16", "float16", an encoding of weft.quantize, or a
-    function from a layer's name to one of these. `skip` has shell patterns of names. `fuse` also
-    moves activations and gates into the layers before them, where a module is a simple chain.
+    function from a layer's name to one of these. With "int4" or "mxfp4", a language model's output
+    head gets "int8". `skip` has shell patterns of names. `fuse` also moves activations and gates
+    into the layers before them, where a module is a simple chain.
     """
     if not isinstance(model, nn.Module):
         raise TypeError(f"model is a {type(model).__name__}, which is no nn.Module")
@@ -98,10 +109,13 @@ def accelerate(
         if is_linear(module):
             names_by_layer.setdefault(id(module), []).append(name)
 
-    report = Report()
+    report, heads = Report(), output_heads(model)
     for names in names_by_layer.values():
         layer = model.get_submodule(names[0])
-        recipe = Recipe(weights(names[0]) if callable(weights) else weights, group, zero_points)
+        encoding = weights(names[0]) if callable(weights) else weights
+        if weights in ("int4", "mxfp4") and id(layer) in heads:
+            encoding = "int8"  # with a 4-bit head, GPT-2's perplexity is in the thousands
+        recipe = Recipe(encoding, group, zero_points)
         if reason := reason_to_leave(layer, names, patterns, recipe):
             report.left |= dict.fromkeys(names, reason)
             continue
