@@ -6,8 +6,11 @@ target_include_directories(weft_race_worker PRIVATE ${PROJECT_SOURCE_DIR}/includ
                                                     ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(weft_race_worker PRIVATE ${CMAKE_DL_LIBS} m)
 
-add_executable(weft_import_speed import_speed.c)
-target_link_libraries(weft_import_speed PRIVATE weft::weft)
+foreach(benchmark group_speed import_speed)
+  add_executable(weft_${benchmark} ${benchmark}.c)
+  target_include_directories(weft_${benchmark} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(weft_${benchmark} PRIVATE weft::weft m)
+endforeach()
 
 find_package(Python3 3.10 QUIET COMPONENTS Interpreter)
 if(Python3_FOUND AND NOT CMAKE_CROSSCOMPILING AND NOT WEFT_SANITIZE)

@@ -1,8 +1,9 @@
 /* How fast one thread imports 4-bit weights, in gigabytes of the file's codes a second, beside a
  * copy of the same bytes. Each is the best of a few tries, taken in turn. */
+#include "cpu/clock.h"
+
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 #include <weft/weft.h>
 
 enum { N = 4096, K = 14336, GROUP = 128, TRIES = 5, SOURCE_BYTES = N * K / 32 * 18 };
@@ -12,23 +13,17 @@ typedef struct source {
     weft_tensor codes;
 } source;
 
-static double now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
-
 /* Into `memory`, or into pages that weft allocates and the system has yet to clear. */
 static double import_seconds(const weft_quantized *b, void *memory) {
     const weft_pack_options options = {
         .size = sizeof options, .threads = 1, .memory = memory, .memory_size = SOURCE_BYTES};
     weft_tensor packed;
-    const double start = now();
+    const double start = seconds_now();
     if (weft_import(b, &options, &packed)) {
         fprintf(stderr, "%s\n", weft_last_error());
         exit(EXIT_FAILURE);
     }
-    const double seconds = now() - start;
+    const double seconds = seconds_now() - start;
     weft_pack_free(&packed);
     return seconds;
 }
@@ -45,9 +40,9 @@ static void measure(const source *from, const weft_tensor *scales, const weft_te
     const int64_t bytes = codes->shape[0] * codes->shape[1] * weft_type_bits(codes->type) / 8;
     double best[3] = {0};
     for (int i = 0; i < TRIES; i++) {
-        const double start = now();
+        const double start = seconds_now();
         memcpy(target, codes->data, (size_t)bytes);
-        const double copy = now() - start;
+        const double copy = seconds_now() - start;
         const double seconds[3] = {import_seconds(&b, NULL), import_seconds(&b, target), copy};
         for (int way = 0; way < 3; way++)
             best[way] = i == 0 || seconds[way] < best[way] ? seconds[way] : best[way];
