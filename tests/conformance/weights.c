@@ -114,8 +114,8 @@ static double byte_from(const trial *t, weft_type type, uint64_t bits) {
     return type == WEFT_S8 ? (int8_t)byte : byte;
 }
 
-static double gguf_byte(const trial *t, uint64_t seed, int64_t column, int64_t place) {
-    const encoding_facts facts = facts_of(t->weights.encoding);
+static double gguf_byte(const trial *t, encoding_facts facts, uint64_t seed, int64_t column,
+                        int64_t place) {
     const int64_t at = place % facts.block_bytes;
     if (is_mxfp4(t->weights.encoding) && at == 0)
         return e8m0_from(t, bits_at(t, seed, column, place));
@@ -149,8 +149,9 @@ static double part_value(const trial *t, weight_part part, uint64_t seed, int64_
                          int64_t j) {
     const weft_encoding encoding = t->weights.encoding;
     const weft_type type = t->weights.halves[0][part].type;
-    if (facts_of(encoding).block)
-        return gguf_byte(t, seed, first + i, j);
+    const encoding_facts facts = facts_of(encoding);
+    if (facts.block_bytes)
+        return gguf_byte(t, facts, seed, first + i, j);
     if (part == CODES ? encoding == WEFT_ENCODING_AWQ
                       : part == ZERO_POINTS && is_checkpoint(encoding))
         return word_across_columns(t, seed, first + 8 * j, i);
