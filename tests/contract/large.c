@@ -1,0 +1,76 @@
+/* Products large enough for the widest blocks, which the conformance suite's sizes do not reach.
+ * Their sums are exact, and repeat with periods that no block size shares. */
+#include "fixtures.h"
+#include "support/number.h"
+
+#include <stdlib.h>
+
+enum { M = 451, N = 1210, K = 790, ROW_PERIOD = 31, COLUMN_PERIOD = 29 };
+
+static int64_t a_value(int64_t row, int64_t k) {
+    return (row % ROW_PERIOD + k * k) % 37 - 18;
+}
+
+static int64_t b_value(int64_t k, int64_t column) {
+    return (column % COLUMN_PERIOD * 3 + k * k * k) % 41 - 20;
+}
+
+static double sums[ROW_PERIOD][COLUMN_PERIOD];
+
+static product large_product(weft_type type) {
+    if (!RUNS_NATIVELY)
+        skip_test("it is too slow under an emulator or a sanitizer");
+    const product p = product_create(type, M, N, K);
+    memset(sums, 0, sizeof sums);
+    for (int64_t k = 0; k < K; k++) {
+        for (int64_t row = 0; row < M; row++)
+            store_element(type, p.a.data, row * K + k, (double)a_value(row, k));
+        for (int64_t column = 0; column < N; column++)
+            store_element(type, p.b.data, k * N + column, (double)b_value(k, column));
+        for (int64_t row = 0; row < ROW_PERIOD; row++)
+            for (int64_t column = 0; column < COLUMN_PERIOD; column++)
+                sums[row][column] += (double)(a_value(row, k) * b_value(k, column));
+    }
+    return p;
+}
+
+static void check_sums(const weft_tensor *c, double added) {
+    for (int64_t i = 0; i < (int64_t)M * N; i++)
+        CHECK(load_element(c->type, c->data, i) ==
+              sums[i / N % ROW_PERIOD][i % N % COLUMN_PERIOD] + added);
+}
+
+TEST(wide_blocks_sum_in_the_output) {
+    product p = large_product(WEFT_F32);
+    CHECK_OK(product_run(&p));
+    check_sums(&p.c, 0);
+    product_free(&p);
+}
+
+TEST(wide_blocks_and_their_sums_fit_a_plan_s_workspace) {
+    product p = large_product(WEFT_F64);
+    const weft_op old = weft_add_output(1);
+    p.options.ops = &old, p.options.op_count = 1, p.options.threads = 1;
+    weft_tensor packed;
+    weft_plan *plan = NULL;
+    CHECK_OK(weft_pack(&p.b, NULL, &packed));
+    CHECK_OK(weft_plan_create(&p.a, &packed, &p.c, &p.options, &plan));
+    const size_t bytes = weft_plan_workspace_size(plan);
+    const weft_run run = {.size = sizeof run, .workspace = malloc(bytes), .workspace_size = bytes};
+    CHECK_OK(weft_plan_run(plan, &p.a, &packed, &p.c, &run));
+    check_sums(&p.c, UNTOUCHED);
+    free(run.workspace);
+    weft_plan_free(plan);
+    weft_pack_free(&packed);
+    product_free(&p);
+}
+
+TEST(wide_blocks_shrink_when_memory_runs_out) {
+    product p = large_product(WEFT_F32);
+    const weft_op old = weft_add_output(1);
+    p.options.ops = &old, p.options.op_count = 1;
+    refuse_requests(&memory_supply, 0, INT32_MAX);
+    CHECK_OK(product_run(&p));
+    check_sums(&p.c, UNTOUCHED);
+    product_free(&p);
+}
