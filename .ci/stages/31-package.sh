@@ -9,4 +9,5 @@ CMAKE_GENERATOR="Unix Makefiles" CMAKE_BUILD_PARALLEL_LEVEL=$JOBS \
     -C cmake.args="-DWEFT_WERROR=ON;-DWEFT_CUDA=OFF;-DWEFT_XE=OFF"
 uv pip install --quiet --reinstall-package weft "$WORK"/wheel/weft-*.whl
 
+export OMP_WAIT_POLICY=passive # PyTorch's threads would spin while other stages hold the cores
 "$WORK/package/bin/pytest" -q -p no:cacheprovider -m 'not slow' --numprocesses "$JOBS" --dist loadfile
