@@ -47,6 +47,14 @@ class Race(unittest.TestCase):
             self.assertEqual(rounds, [[2] * 5] * 2)
             self.assertRegex(result["kernels"]["weft,kernel=generic"], "^generic")
 
+    def test_quantised_weights_run(self):
+        ours = ["weft,weights=int4", "weft,weights=gguf_q4_k,precision=int8,plan"]
+        options = [f"--contestant={who}" for who in ours]
+        run = race("3x40x256:nk", "3x40x250:nk", *options, "-p", "weft,packed", "--rotate", "1")
+        self.assertEqual((run.returncode, run.stderr), (0, ""))
+        self.assertIn("_quantized_", run.stdout)
+        self.assertIn("a K of whole blocks", run.stdout)
+
     def test_other_routines_and_types_run(self):
         sizes = ["5x7x9", "gemv:1x7x9", "syrk:7x7x9", "dot:1x1x9"]
         types = [f"--type={name}" for name in ("f32", "f64", "c64", "c128")]
