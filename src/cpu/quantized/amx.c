@@ -77,18 +77,19 @@ const narrow_kernel KERNEL_SYMBOL(bf16) = {KERNEL_IDENTITY(bf16),     .choose_sh
 
 /* Every run's sums must leave the tiles to be scaled, which takes longer than forming them, and
  * vector loads have to wait long for a tile's store. So the work is a pipeline of steps, each one
- * chunk of 16 x 32 sums: the tiles form the next step's while the vectors add up this one's. */
-typedef ints run_sums[TILE_VECTORS][INT8_ROWS];
+ * chunk of 16 x 16 sums: the tiles form the next step's while the vectors add up this one's. */
+typedef ints tile_sums[INT8_ROWS];
 
 typedef struct step {
     const int8_run *a;
     const unpacked_run *b;
-    run_sums *whole;
+    int vector; /* of b's */
+    tile_sums *whole;
     float *totals;
 } step;
 
-/* Tiles 0 to 3 hold sums, 4 and 5 hold a, and 6 and 7 hold b. They are not renamed, so consecutive
- * runs take different ones where they can. */
+/* Tiles 0 and 1 hold sums, 4 and 5 hold a, and 6 and 7 hold b. They are not renamed, so consecutive
+ * runs take different ones. */
 static void configure_tiles(int64_t length) {
     tile_config config = {.palette = 1};
     for (int tile = 0; tile < 8; tile++) {
@@ -98,59 +99,52 @@ static void configure_tiles(int64_t length) {
     TILES_CONFIGURE(config);
 }
 
-#define FORM_RUN(next, run, left, right, a_tile)                                                   \
+#define FORM_RUN(next, run, sums_tile, a_tile, b_tile)                                             \
     do {                                                                                           \
-        TILE_ZERO(left);                                                                           \
-        TILE_ZERO(right);                                                                          \
+        TILE_ZERO(sums_tile);                                                                      \
         TILE_LOAD(a_tile, (next).a + (run)*INT8_ROWS, sizeof(int8_run));                           \
-        TILE_LOAD(6, &(next).b[run].quads[0][0], sizeof *(next).b->quads);                         \
-        TILE_DOT(bssd, left, a_tile, 6);                                                           \
-        TILE_LOAD(7, &(next).b[run].quads[0][1], sizeof *(next).b->quads);                         \
-        TILE_DOT(bssd, right, a_tile, 7);                                                          \
+        TILE_LOAD(b_tile, &(next).b[run].quads[0][(next).vector], sizeof *(next).b->quads);        \
+        TILE_DOT(bssd, sums_tile, a_tile, b_tile);                                                 \
     } while (0)
 
-INLINE void add_run(vec totals[INT8_ROWS], const code_scheme scheme, const step now, int64_t vector,
-                    int64_t run) {
-    const run_factors f = now.b[run].factors[vector];
+INLINE void add_run(vec totals[INT8_ROWS], const code_scheme scheme, const step now, int64_t run) {
+    const run_factors f = now.b[run].factors[now.vector];
     UNROLL
     for (int i = 0; i < INT8_ROWS; i++) {
-        totals[i] = run_total(totals[i], scheme, now.whole[run][vector][i], f,
+        totals[i] = run_total(totals[i], scheme, now.whole[run][i], f,
                               factors_of(&now.a[run * INT8_ROWS + i]));
     }
 }
 
-/* Registers hold the totals of one panel, so each turn forms two runs for both panels and adds up
- * all four for one. A run is stored once the next has been started: the last of `now` is still in
- * tiles 2 and 3. */
+/* A run is stored once the next has been started, so the last of `now` is still in tile 1. */
 INLINE void advance_as(const code_scheme scheme, const step now, const step next, int64_t stride,
-                       codes_ahead *ahead) {
-    _Static_assert(TILE_VECTORS == 2 && CHUNK_RUNS == 4, "the turns below cover a step");
-    run_sums *pending = &now.whole[CHUNK_RUNS - 1];
-    for (int64_t turn = 0; turn < TILE_VECTORS; turn++) {
-        prefetch_share(ahead);
-        vec totals[INT8_ROWS];
-        float *row = now.totals + turn * LANES;
-        UNROLL
-        for (int i = 0; i < INT8_ROWS; i++, row = stepped(row, stride)) {
-            totals[i] = vec_load(row);
-        }
-        FORM_RUN(next, 2 * turn, 0, 1, 4);
-        TILE_STORE(2, (*pending)[0], LINE_BYTES);
-        add_run(totals, scheme, now, turn, 0);
-        TILE_STORE(3, (*pending)[1], LINE_BYTES);
-        add_run(totals, scheme, now, turn, 1);
-        FORM_RUN(next, 2 * turn + 1, 2, 3, 5);
-        TILE_STORE(0, next.whole[2 * turn][0], LINE_BYTES);
-        add_run(totals, scheme, now, turn, 2);
-        TILE_STORE(1, next.whole[2 * turn][1], LINE_BYTES);
-        add_run(totals, scheme, now, turn, 3);
-        pending = &next.whole[2 * turn + 1];
-        row = stepped(now.totals, turn * LANES);
-        UNROLL
-        for (int i = 0; i < INT8_ROWS; i++, row = stepped(row, stride)) {
-            vec_store(row, totals[i]);
-        }
+                       codes_ahead *shared_ahead) {
+    codes_ahead ahead = *shared_ahead;
+    vec totals[INT8_ROWS];
+    float *row = now.totals;
+    UNROLL
+    for (int i = 0; i < INT8_ROWS; i++, row = stepped(row, stride)) {
+        totals[i] = vec_load(row);
     }
+    tile_sums *pending = &now.whole[CHUNK_RUNS - 1];
+    for (int64_t run = 0; run < CHUNK_RUNS; run += 2) {
+        FORM_RUN(next, run, 0, 4, 6);
+        TILE_STORE(1, pending, LINE_BYTES);
+        prefetch_share(&ahead);
+        add_run(totals, scheme, now, run);
+        FORM_RUN(next, run + 1, 1, 5, 7);
+        TILE_STORE(0, &next.whole[run], LINE_BYTES);
+        prefetch_share(&ahead);
+        add_run(totals, scheme, now, run + 1);
+        pending = &next.whole[run + 1];
+    }
+    row = now.totals;
+    OPAQUE(row);
+    UNROLL
+    for (int i = 0; i < INT8_ROWS; i++, row = stepped(row, stride)) {
+        vec_store(row, totals[i]);
+    }
+    shared_ahead->next = ahead.next;
 }
 
 static void advance(const step *now, const step *next, int64_t stride, chunk *b) {
@@ -162,45 +156,55 @@ static void advance(const step *now, const step *next, int64_t stride, chunk *b)
         advance_as(CENTRED, *now, *next, stride, &b->ahead);
 }
 
-/* Fills the pipeline, by adding up zeros that nobody reads. */
-static void start(const step *first, run_sums *spare, chunk *b) {
-    float unwanted[TILE_COLUMNS] = {0};
-    memset(spare, 0, CHUNK_RUNS * sizeof *spare);
-    advance(&(step){first->a, first->b, spare, unwanted}, first, 0, b);
+typedef struct pipeline {
+    step now; /* its a is NULL at first */
+    tile_sums whole[2][CHUNK_RUNS];
+    int64_t stride;
+} pipeline;
+
+/* Starts on a step, and finishes the one before. The first has zeros before it, for nobody. */
+INLINE void push(pipeline *work, step next, chunk *b) {
+    next.whole = work->whole[work->now.whole == work->whole[0]];
+    if (work->now.a) {
+        advance(&work->now, &next, work->stride, b);
+    } else {
+        float unwanted[LANES] = {0};
+        memset(work->whole[1], 0, sizeof *work->whole);
+        advance(&(step){next.a, next.b, next.vector, work->whole[1], unwanted}, &next, 0, b);
+    }
+    work->now = next;
 }
 
 static void multiply_int8(const strip_product *product) {
     const int8_job job = job_of(product->block);
-    const int64_t rows = round_up(product->rows, INT8_ROWS), stride = product->sums_stride;
+    const int64_t rows = round_up(product->rows, INT8_ROWS);
     chunk chunks[2], *b = &chunks[0], *last = NULL;
-    run_sums whole[2][CHUNK_RUNS];
-    step now = {.whole = whole[0]};
+    pipeline work;
+    work.now = (step){0};
+    work.stride = product->sums_stride;
     configure_tiles(job.length);
     for (int64_t column = 0; column < product->block->count; column += TILE_COLUMNS) {
         const int8_run *a = (const int8_run *)product->a;
-        chunk_source source = first_chunk(&job, column, rows / INT8_ROWS * TILE_VECTORS);
+        chunk_source source =
+            first_chunk(&job, column, rows / INT8_ROWS * TILE_VECTORS * CHUNK_RUNS);
         begin_totals(product, column, rows);
         for (; unpack_next_chunk(b, &source); last = b, b = &chunks[b == chunks]) {
             if (b->count < CHUNK_RUNS)
                 memset(b->runs + b->count, 0, (size_t)(CHUNK_RUNS - b->count) * sizeof *b->runs);
             for (int64_t row = 0; row < rows; row += INT8_ROWS, a += INT8_ROWS * CHUNK_RUNS) {
-                const step next = {a, b->runs, whole[now.whole == whole[0]],
-                                   (float *)product->sums + row * stride + column};
-                if (now.a)
-                    advance(&now, &next, stride, b);
-                else
-                    start(&next, now.whole, b);
-                now = next;
+                float *totals = (float *)product->sums + row * work.stride + column;
+                for (int j = 0; j < TILE_VECTORS; j++)
+                    push(&work, (step){a, b->runs, j, NULL, totals + j * LANES}, b);
             }
         }
     }
-    if (now.a && last) /* draining the pipeline forms the last sums again */
-        advance(&now, &(step){now.a, now.b, whole[now.whole == whole[0]], NULL}, stride, last);
+    if (last && work.now.a) /* forms the last step's sums again, to finish it */
+        push(&work, work.now, last);
 }
 
 static const char *shape_int8(const problem *p, const engine *e, narrow_shape *shape) {
     (void)e;
-    static const double RUN_CYCLES = 40; /* for 16 x 16 sums */
+    static const double RUN_CYCLES = 72; /* for 16 x 16 sums; VNNI is faster below 12 rows */
     const char *refusal = shape_for_runs(p, shape);
     const double terms = (double)(PANEL_COLUMNS * run_length(&p->b_format->quantization));
     shape->term_cycles = RUN_CYCLES * (double)divide_up(p->m, INT8_ROWS) / ((double)p->m * terms);

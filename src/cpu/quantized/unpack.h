@@ -52,9 +52,10 @@ INLINE code_tile tile_at(const code_panels *b, int64_t column) {
                        lane};
 }
 
+/* Into L2, which can have more lines on their way than L1. */
 INLINE void prefetch_at(const uint8_t *base, int64_t offset) {
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the matrix */
-    __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)offset));
+    __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)offset), 0, 2);
 }
 
 /* Bytes of one panel's codes for so many rows. */
