@@ -1,6 +1,7 @@
 /* AArch64's vector ISAs. NEON needs no test, since the calling convention itself relies on it. */
 #include "cpu/isa.h"
 #include "cpu/narrow/kernel.h"
+#include "cpu/quantized/kernels.h"
 
 #include <sys/auxv.h>
 
@@ -36,6 +37,7 @@ extern const narrow_kernel neon_f16, neon_bf16, neon_int8, neon_narrow_dot;
 const narrow_kernel *const vector_narrow_kernels[] = {
     &neon_bf16_matrix, &neon_i8mm_int8, &neon_dot_int8,
     &neon_f16, &neon_bf16, &neon_int8, &neon_narrow_dot,
+    ARM_QUANTIZED_KERNELS,
     NULL,
 };
 /* clang-format on */

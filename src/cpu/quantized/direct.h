@@ -137,7 +137,7 @@ INLINE void direct_tile(const direct_form form, const direct_job *job, int64_t c
 #define FORMAT_ENTRY(scheme, bits)                                                                 \
     [FORMAT_##scheme##_##bits] = {direct_##scheme##_##bits##_1,                                    \
                                   DIRECT_ROWS > 1 ? direct_##scheme##_##bits##_2 : NULL,           \
-                                  DIRECT_ROWS > 1 ? direct_##scheme##_##bits##_4 : NULL},
+                                  DIRECT_ROWS > 2 ? direct_##scheme##_##bits##_4 : NULL},
 EACH_FORMAT(DEFINE_FORMAT)
 /* By half their rows. */
 static direct_function *const direct_tiles[FORMATS][3] = {EACH_FORMAT(FORMAT_ENTRY)};
@@ -164,7 +164,7 @@ __attribute__((noinline)) static void unscale_row(const direct_job *job, int64_t
 
 /* Three rows make a tile of four with whatever is staged after them. */
 static int direct_tile_rows(int64_t rows_left) {
-    return rows_left > 2 || DIRECT_ROWS == 1 ? DIRECT_ROWS : (int)rows_left;
+    return (int)min_i64(rows_left == 3 ? 4 : rows_left, DIRECT_ROWS);
 }
 
 static void multiply_direct(const strip_product *product) {

@@ -19,7 +19,10 @@ extern const narrow_kernel neon_dot_quantized_int8, neon_quantized_direct, neon_
 #define ARM_QUANTIZED_KERNELS                                                                      \
     &neon_dot_quantized_int8, &neon_quantized_direct, &neon_quantized_decoded
 
-extern const narrow_kernel rvv_quantized_int8, rvv_quantized_direct, rvv_quantized_decoded;
-#define RISCV_QUANTIZED_KERNELS &rvv_quantized_int8, &rvv_quantized_direct, &rvv_quantized_decoded
+extern const narrow_kernel rvv_256_quantized_int8, rvv_256_quantized_direct,
+    rvv_256_quantized_decoded, rvv_quantized_int8, rvv_quantized_direct, rvv_quantized_decoded;
+#define RISCV_QUANTIZED_KERNELS                                                                    \
+    &rvv_256_quantized_int8, &rvv_256_quantized_direct, &rvv_256_quantized_decoded,                \
+        &rvv_quantized_int8, &rvv_quantized_direct, &rvv_quantized_decoded
 
 #endif

@@ -5,7 +5,7 @@
 
 #define FMA_CYCLES 0.5
 #define DECODE_CYCLES 1.3
-enum { TILE_VECTORS = 4, DIRECT_ROWS = 4 };
+enum { TILE_VECTORS = 4, DIRECT_ROWS = 2 }; /* four rows would spill */
 
 INLINE words widen_bytes(const uint8_t *p) {
     uint32_t four;

@@ -1,6 +1,6 @@
 /* RISC-V's V extension through the compilers' vectors of a fixed size, since the layout fixes a
  * panel's width anyway. A `vec` is a group of two registers at the shortest length that the flags
- * promise. The build sets ISA_NAME, and lets multiplications fuse. */
+ * promise. The build sets ISA_NAME, and lets each expression fuse its own products. */
 #include "cpu/vector/real.h"
 
 typedef float vec __attribute__((vector_size(__riscv_v_min_vlen / 4)));

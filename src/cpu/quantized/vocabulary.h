@@ -2,7 +2,7 @@
  * the compilers' operators on vectors. An ISA includes its own, then this header, and defines:
  *
  *   TILE_VECTORS               the width of every tile: at most PADDED_COLUMNS columns
- *   DIRECT_ROWS                the height of the tallest that decodes in registers: 1 or 4
+ *   DIRECT_ROWS                the height of the tallest that decodes in registers: 1, 2 or 4
  *   widen_bytes(p)             LANES unsigned bytes, one in each word
  *   byte_at(x, i)              byte i of each word, alone at its low end
  *   byte_on_top(x, i)          likewise at its high end

@@ -1,6 +1,7 @@
 /* RISC-V's vector ISA, and how to tell that both the CPU and the operating system have it. */
 #include "cpu/isa.h"
 #include "cpu/narrow/kernel.h"
+#include "cpu/quantized/kernels.h"
 
 #include <sys/auxv.h>
 #include <unistd.h>
@@ -33,12 +34,23 @@ static const char *zvfh_missing(void) {
     return has_it ? NULL : "this CPU lacks Zvfh, or the kernel does not tell of it";
 }
 
+/* For kernels whose vectors have a fixed size. */
+static const char *long_registers_missing(void) {
+    if (rvv_missing())
+        return rvv_missing();
+    long bytes;
+    __asm__ volatile("csrr %0, 0xC22" : "=r"(bytes)); /* vlenb */
+    return bytes >= 32 ? NULL : "this CPU's vector registers are shorter than 256 bits";
+}
+
 const isa vector_isas[] = {
     {"rvv_zvfh", zvfh_missing, {NULL}},
+    {"rvv_256", long_registers_missing, {NULL}},
     {"rvv", rvv_missing, {&rvv_f32, &rvv_f64}},
     {0},
 };
 
 extern const narrow_kernel rvv_zvfh_f16, rvv_bf16, rvv_int8;
 
-const narrow_kernel *const vector_narrow_kernels[] = {&rvv_zvfh_f16, &rvv_bf16, &rvv_int8, NULL};
+const narrow_kernel *const vector_narrow_kernels[] = {&rvv_zvfh_f16, &rvv_bf16, &rvv_int8,
+                                                      RISCV_QUANTIZED_KERNELS, NULL};
