@@ -179,8 +179,8 @@ static void multiply_int8(const strip_product *product) {
 
 static const char *shape_int8(const problem *p, const engine *e, narrow_shape *shape) {
     (void)e;
-    const bool is_wide = p->b_format->quantization.bits == 8;
-    shape->term_cycles = (is_wide ? WIDE_DOT_CYCLES : DOT_CYCLES) / (QUAD_ROWS * LANES);
+    const double cycles[2] = {DOT_CYCLES, WIDE_DOT_CYCLES};
+    shape->term_cycles = cycles[p->b_format->quantization.bits == 8] / (QUAD_ROWS * LANES);
     return shape_for_runs(p, shape);
 }
 
