@@ -157,8 +157,8 @@ static void advance(const step *now, const step *next, int64_t stride, chunk *b)
 }
 
 typedef struct pipeline {
-    step now; /* its a is NULL at first */
     tile_sums whole[2][CHUNK_RUNS];
+    step now; /* its a is NULL at first */
     int64_t stride;
 } pipeline;
 

@@ -93,7 +93,7 @@ INLINE void add_group(vec totals[][TILE_VECTORS], const direct_form form, const 
         }
     }
     do {
-        prefetch_codes(tile, form.bits, row, PAIR_ROWS);
+        prefetch_codes(tile, TILE_VECTORS, form.bits, row, PAIR_ROWS);
         add_pair(sums, form, tile, f, row, a);
         advance_rows(a, form.rows, PAIR_ROWS);
     } while ((row += PAIR_ROWS) < end);

@@ -10,13 +10,17 @@ enum { INT8_ROWS = 4, CHUNK_RUNS = 8, PADS_TILES = false, CENTRES_CODES = false 
 
 /* ---- One row --------------------------------------------------------------------------------- */
 
-INLINE void stream_slice(dots partial[TILE_VECTORS], const code_scheme scheme, const int bits,
+/* Memory delivers two panels side by side faster than one, so one row takes both on x86, whose
+ * tiles of two vectors leave the registers for it. */
+enum { STREAM_VECTORS = TILE_VECTORS == 2 ? PADDED_COLUMNS / LANES : TILE_VECTORS };
+
+INLINE void stream_slice(dots partial[STREAM_VECTORS], const code_scheme scheme, const int bits,
                          const code_tile *tile, int64_t row, const int slice, const int8_run *a) {
-    prefetch_codes(tile, bits, row + slice * CODE_SLICE, CODE_SLICE);
+    prefetch_codes(tile, STREAM_VECTORS, bits, row + slice * CODE_SLICE, CODE_SLICE);
     UNROLL
     for (int pair = 2 * slice; pair < 2 * slice + 2; pair++) {
         UNROLL
-        for (int j = 0; j < TILE_VECTORS; j++) {
+        for (int j = 0; j < STREAM_VECTORS; j++) {
             words quads[2];
             load_run_pair(quads, scheme, bits, tile, j, row, pair);
             partial[j] = add_dots(partial[j], quads[0], a->values, 2 * pair, bits == 8);
@@ -29,30 +33,30 @@ INLINE void stream_tile(const code_scheme scheme, const int bits, const int8_job
                         int64_t column, const int8_run *a, float *sums) {
     const code_tile tile = tile_at(&job->b, column);
     group_cursor cursor = job->first_group;
-    vec totals[TILE_VECTORS];
+    vec totals[STREAM_VECTORS];
     UNROLL
-    for (int j = 0; j < TILE_VECTORS; j++) {
+    for (int j = 0; j < STREAM_VECTORS; j++) {
         totals[j] = vec_load(sums + j * LANES);
     }
     int64_t row = job->k;
     for (const int8_run *end = a + job->runs; a < end; a++, row += job->length, next_run(&cursor)) {
-        dots partial[TILE_VECTORS];
+        dots partial[STREAM_VECTORS];
         UNROLL
-        for (int j = 0; j < TILE_VECTORS; j++) {
+        for (int j = 0; j < STREAM_VECTORS; j++) {
             partial[j] = first_dots(a->start);
         }
         stream_slice(partial, scheme, bits, &tile, row, 0, a);
         if (has_long_runs(scheme, job))
             stream_slice(partial, scheme, bits, &tile, row, 1, a);
         UNROLL
-        for (int j = 0; j < TILE_VECTORS; j++) {
+        for (int j = 0; j < STREAM_VECTORS; j++) {
             totals[j] =
                 run_total(totals[j], scheme, whole_sums(partial[j], bits == 8),
                           load_run_factors(scheme, bits, &tile, j, cursor.group), factors_of(a));
         }
     }
     UNROLL
-    for (int j = 0; j < TILE_VECTORS; j++) {
+    for (int j = 0; j < STREAM_VECTORS; j++) {
         vec_store(sums + j * LANES, totals[j]);
     }
 }
@@ -168,8 +172,10 @@ static void multiply_chunks(const int8_job *job, int64_t column, const strip_pro
 static void multiply_int8(const strip_product *product) {
     const int8_job job = job_of(product->block);
     stream_function *const stream = streams[format_index(&job.b.q)];
-    for (int64_t column = 0; column < product->block->count; column += TILE_COLUMNS) {
-        begin_totals(product, column, product->rows);
+    const int64_t step = product->rows > 1 ? TILE_COLUMNS : STREAM_VECTORS * LANES;
+    for (int64_t column = 0; column < product->block->count; column += step) {
+        for (int64_t own = column; own < column + step; own += TILE_COLUMNS)
+            begin_totals(product, own, product->rows);
         if (product->rows > 1)
             multiply_chunks(&job, column, product);
         else

@@ -63,9 +63,10 @@ INLINE int64_t code_bytes(const int bits, int64_t rows) {
     return rows * bits * (PANEL_COLUMNS / 8);
 }
 
-INLINE void prefetch_codes(const code_tile *tile, const int bits, int64_t row, const int rows) {
+INLINE void prefetch_codes(const code_tile *tile, const int vectors, const int bits, int64_t row,
+                           const int rows) {
     UNROLL
-    for (int panel = 0; panel < TILE_PANELS; panel++) {
+    for (int panel = 0; panel * PANEL_COLUMNS < vectors * LANES; panel++) {
         const int64_t first = panel * tile->code_stride + code_bytes(bits, row) + CODES_AHEAD;
         UNROLL
         for (int line = 0; line < rows / QUAD_ROWS; line++) {
