@@ -44,14 +44,14 @@ static void *require_memory(size_t bytes) {
     return memory;
 }
 
-/* Random bytes, in which every pair is an f16 below 2^-11. */
+/* Random bytes, in which every pair is an f16 below 2^-12. */
 static weft_tensor random_blocks(const contest *c, const gguf_blocks *blocks) {
     const int64_t row_bytes = (c->k + blocks->weights - 1) / blocks->weights * blocks->bytes;
     uint16_t *pairs = require_memory((size_t)(c->n * row_bytes));
     uint64_t state = 1;
     for (int64_t i = 0; i < c->n * row_bytes / 2; i++) {
         state = state * 6364136223846793005U + 1;
-        pairs[i] = state >> 48 & 0x8FFF;
+        pairs[i] = state >> 48 & 0x8BFF;
     }
     return weft_matrix(pairs, WEFT_U8, c->n, row_bytes);
 }

@@ -5,7 +5,7 @@ set(hopper_kernels
   kernels/dmma.cu kernels/hopper_probes.cu kernels/wgmma_8bit.cu kernels/wgmma_large.cu
   kernels/wgmma_small.cu)
 list(APPEND portable_kernels kernels/mma_quantized.cu kernels/reorder.cu)
-list(APPEND hopper_kernels kernels/wgmma_quantized.cu)
+list(APPEND hopper_kernels kernels/hopper_quantized.cu)
 set_source_files_properties(${portable_kernels} PROPERTIES COMPILE_OPTIONS "${WEFT_CUDA_PORTABLE}")
 set_source_files_properties(${hopper_kernels} PROPERTIES COMPILE_OPTIONS "${WEFT_CUDA_HOPPER}")
 

@@ -35,6 +35,13 @@ code_layout layout_of_codes(const weft_format *format) {
     layout.steps = append(&layout, q->scheme == E2M1 || is_stepped(q->scheme), records);
     layout.zeros = append(&layout, q->scheme == ZERO_POINT || has_minima, records);
     layout.minima = append(&layout, has_minima, type_size(WEFT_F16));
+
+    const bool is_wide = layout.scale_type == WEFT_F32;
+    layout.scale_pair_bytes = is_wide ? 8 : 4;
+    layout.second_scale = is_wide ? 4 : 0;
+    layout.scale_picks[0] = is_wide ? 0x3210 : 0x1044;
+    layout.scale_picks[1] = is_wide ? 0x3210 : 0x3244;
+    layout.zero_picks = q->scheme == ZERO_POINT ? 0x5150 : 0x5454;
     return layout;
 }
 
@@ -93,8 +100,22 @@ static uint32_t swap_middle_bytes(uint32_t word) {
     return (word & 0xFF0000FF) | (word & 0xFF00) << 8 | (word >> 8 & 0xFF00);
 }
 
-static uint32_t high_mask(const code_layout *layout) {
-    return ((1U << layout->high_bits) - 1) * EVERY_BYTE;
+static void put_quartet(const code_layout *layout, quartet to, uint32_t codes, uint32_t *words) {
+    if (layout->high_bits == WHOLE_BYTES) {
+        words[to.low_shift ? to.high_word : to.low_word] = codes;
+        return;
+    }
+    words[to.low_word] |= (codes & NIBBLES) << to.low_shift;
+    if (layout->high_bits)
+        words[to.high_word] |= (codes >> 4 & NIBBLES) << to.high_shift;
+}
+
+static uint32_t get_quartet(const code_layout *layout, quartet from, const uint32_t *words) {
+    if (layout->high_bits == WHOLE_BYTES)
+        return words[from.low_shift ? from.high_word : from.low_word];
+    const uint32_t mask = ((1U << layout->high_bits) - 1) * EVERY_BYTE;
+    return (words[from.low_word] >> from.low_shift & NIBBLES) |
+           (mask ? words[from.high_word] >> from.high_shift & mask : 0) << 4;
 }
 
 static void put_slice(const block_place *at, const code_block *block, int32_t slice,
@@ -104,10 +125,7 @@ static void put_slice(const block_place *at, const code_block *block, int32_t sl
             const int32_t row = 4 * slice + t / 2, shift = t % 2 * 16;
             const uint32_t codes = swap_middle_bytes((block->codes[row][column] >> shift & 0xFFFF) |
                                                      block->codes[row + 2][column] >> shift << 16);
-            const quartet to = quartet_of(at, slice, column, t);
-            words[to.low_word] |= (codes & NIBBLES) << to.low_shift;
-            if (at->layout.high_bits)
-                words[to.high_word] |= (codes >> 4 & NIBBLES) << to.high_shift;
+            put_quartet(&at->layout, quartet_of(at, slice, column, t), codes, words);
         }
     }
 }
@@ -117,11 +135,8 @@ static void get_slice(const block_place *at, code_block *block, int32_t slice,
     for (int32_t column = 0; column < CODE_WIDTH; column++) {
         for (int32_t t = 0; t < SEATS_ACROSS; t++) {
             const int32_t row = 4 * slice + t / 2, shift = t % 2 * 16;
-            const quartet from = quartet_of(at, slice, column, t);
-            uint32_t codes = words[from.low_word] >> from.low_shift & NIBBLES;
-            if (at->layout.high_bits)
-                codes |= (words[from.high_word] >> from.high_shift & high_mask(&at->layout)) << 4;
-            codes = swap_middle_bytes(codes);
+            const uint32_t codes = swap_middle_bytes(
+                get_quartet(&at->layout, quartet_of(at, slice, column, t), words));
             block->codes[row][column] |= (codes & 0xFFFF) << shift;
             block->codes[row + 2][column] |= codes >> 16 << shift;
         }

@@ -10,7 +10,8 @@
  *   nibbles    [2][seat][4] words, one a slice. The nibbles of a word are, from the lowest, the two
  *              columns of row 2t, of 2t + 8, of 2t + 1 and of 2t + 9. So a shift and a mask give
  *              the pair of rows that one register of the instruction holds.
- *   high bits  [word][seat], for codes of over 4 bits; see high_field
+ *   high bits  [word][seat], for codes of over 4 bits; see high_field. Codes of 8 bits stay whole:
+ *              the first column's are in the place of the nibbles, and the second's here.
  *   scales, steps, zeros, minima   [record][column], those that the scheme has
  */
 #ifndef WEFT_CUDA_CODE_LAYOUT_H
@@ -25,6 +26,7 @@ enum {
     BRICK_DEPTH = 128,
     BRICK_SLICES = BRICK_DEPTH / CODE_SLICE,
     BRICK_SEATS = 256,
+    WHOLE_BYTES = 4, /* as a number of high bits */
     NIBBLE_BYTES = PANEL_COLUMNS * BRICK_DEPTH / 2,
 };
 
@@ -36,6 +38,12 @@ typedef struct code_layout {
     /* Offsets in a brick, or 0. The stepped schemes have only one record of scales and minima. */
     int32_t scales, steps, zeros, minima;
     int32_t brick_bytes;
+
+    /* These spare decoders from choosing. Picks are selectors for __byte_perm. */
+    int32_t scale_pair_bytes,
+        second_scale;        /* from the first of a pair to the word with the other */
+    uint32_t scale_picks[2]; /* move each to the top of its word */
+    uint32_t zero_picks;     /* take the stored pair, or twice the middle */
 } code_layout;
 
 /* One column's four codes of a slice keep their high bits in the four bytes of one word. This

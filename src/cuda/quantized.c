@@ -33,6 +33,8 @@ static const char *refusal(const kernel_traits *traits, const problem *p) {
         return "there are 2^31 groups or more";
     if (traits->family != FAMILY_WGMMA)
         return NULL;
+    if (p->reproducible && traits->code->rows == THIN_ROWS)
+        return "it scales sums and not weights, so its bits differ from the other tiles'";
     if (is_beyond_copying(p))
         return "the inputs are too large to copy";
     const int64_t down = divide_up(p->m, traits->code->rows), count = p->batch.count;
@@ -52,8 +54,8 @@ const char *bid_quantized(const kernel *self, const problem *p, offer *result) {
     const product x = product_of(self, p);
     if (traits->family != FAMILY_WGMMA && mma_shared_bytes(&x) > x.gpu->shared_bytes)
         return "the GPU has too little shared memory for such weights";
-    if (traits->code->columns > PANEL_COLUMNS && decoder_for(&x) > DECODE_MIXED_NIBBLES)
-        return "it takes only 4-bit integers with 16-bit scales, in groups of a multiple of 32";
+    if (traits->code->columns > PANEL_COLUMNS && !decodes_by_lines(&x))
+        return "it takes only 4-bit integers with 16-bit scales, in groups of a multiple of 64";
     schedule s;
     result->seconds = choose_quantized_schedule(&x, &s);
     result->seconds += p->reproducible ? family_penalty * traits->family : 0;
@@ -78,6 +80,8 @@ void describe_quantized(const problem *p, const offer *chosen, char *text, size_
     static const char *const decoders[] = {[DECODE_NIBBLES] = "nibble",
                                            [DECODE_MIXED_NIBBLES] = "mixed nibble",
                                            [DECODE_E2M1] = "e2m1",
+                                           [DECODE_BYTES] = "byte",
+                                           [DECODE_STEPPED_NIBBLES] = "stepped nibble",
                                            [DECODE_SCALED] = "general",
                                            [DECODE_STEPPED] = "stepped"};
     schedule s;
@@ -93,7 +97,7 @@ void describe_quantized(const problem *p, const offer *chosen, char *text, size_
              "the %s decoder%s%s",
              p->is_grouped ? "about " : "", tiles, x.kernel->code->rows, s.columns,
              s.blocks ? s.blocks : tiles * s.splits, x.kernel->code->entry.threads, s.stages,
-             decoders[decoder_for(&x)], splits,
+             scales_sums(&x) ? "factored" : decoders[decoder_for(&x)], splits,
              reorder_bytes(&x)  ? ", a reordered first"
              : needs_copy(&x.a) ? ", a copied first"
                                 : "");

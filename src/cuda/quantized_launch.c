@@ -13,11 +13,19 @@ decoder_kind decoder_for(const product *x) {
     if (q->scheme == E2M1)
         return DECODE_E2M1;
     if (q->scheme == STEPPED || q->scheme == STEPPED_WITH_MINIMUM)
-        return DECODE_STEPPED;
-    if (q->bits > 4 || q->scale_type == WEFT_F32 || x->element == WEFT_F32 ||
-        layout_of_codes(x->problem->b_format).record_log2 == 0)
+        return q->bits == 4 ? DECODE_STEPPED_NIBBLES : DECODE_STEPPED;
+    if (layout_of_codes(x->problem->b_format).record_log2 == 0)
+        return DECODE_SCALED;
+    if (q->bits == 8)
+        return DECODE_BYTES;
+    if (q->bits > 4 || q->scale_type == WEFT_F32 || x->element == WEFT_F32)
         return DECODE_SCALED;
     return q->scale_type == x->element ? DECODE_NIBBLES : DECODE_MIXED_NIBBLES;
+}
+
+bool decodes_by_lines(const product *x) {
+    return decoder_for(x) <= DECODE_MIXED_NIBBLES &&
+           layout_of_codes(x->problem->b_format).record_log2 >= 2;
 }
 
 static coded_weights weights_of(const product *x) {
@@ -30,7 +38,8 @@ static coded_weights weights_of(const product *x) {
                                            ? format->order_offset * size
                                            : 0,
                        .layout = layout_of_codes(format),
-                       .decoder = decoder_for(x)};
+                       .decoder = decoder_for(x),
+                       .decodes_by_lines = decodes_by_lines(x)};
     for (int32_t axis = 0; axis < x->problem->batch.rank; axis++)
         b.batch_stride[axis] = x->b.view.batch_stride[axis] * size;
     return b;
@@ -112,15 +121,25 @@ static int32_t stage_bytes(const product *x) {
     return (int32_t)round_up(2 * line_bytes(x) + panels * brick_bytes(x), SWIZZLE_BYTES);
 }
 
-int32_t wgmma_coded_stages(const product *x, int32_t bytes, bool is_persistent) {
+int32_t hopper_coded_stages(const product *x, int32_t bytes, bool is_persistent) {
     bytes -= RING_BARRIER_BYTES + (is_persistent ? sums_bytes(x) : 0);
     return (int32_t)min_i64(bytes / stage_bytes(x), MAX_STAGES);
 }
 
-static weft_status launch_wgmma_coded(const product *x, const schedule *s, const epilogue *finish) {
+static bool stores_plainly(const epilogue *finish) {
+    const view *c = &finish->c;
+    int64_t ragged = (int64_t)((uintptr_t)c->data / 2) | c->row_stride | finish->n;
+    for (int32_t axis = 0; axis < finish->batch.rank; axis++)
+        ragged |= c->batch_stride[axis];
+    return finish->step_count == 0 && finish->alpha.f32 == 1 && !finish->routed &&
+           type_size(c->type) == 2 && c->column_stride == 1 && ragged % (VECTOR_BYTES / 2) == 0;
+}
+
+static weft_status launch_hopper_coded(const product *x, const schedule *s,
+                                       const epilogue *finish) {
     const problem *p = x->problem;
     const int32_t bricks = (int32_t)bricks_in_panel(p->b_format);
-    wgmma_coded_arguments arguments = {
+    hopper_coded_arguments arguments = {
         .grid = make_grid(x, s),
         .sharers = s->sharers,
         .share = bricks / s->sharers,
@@ -132,6 +151,7 @@ static weft_status launch_wgmma_coded(const product *x, const schedule *s, const
         .read_once = x->m <= (p->is_grouped ? p->batch.count : 1) * x->kernel->code->rows &&
                      matrix_count(&p->batch, p->b.batch_stride) == p->batch.count,
         .is_f16 = x->element == WEFT_F16,
+        .stores_plainly = stores_plainly(finish),
         .b = weights_of(x),
         .finish = *finish};
     /* A block with only one tile puts its sums where the stages were. */
@@ -152,7 +172,7 @@ static weft_status launch_wgmma_coded(const product *x, const schedule *s, const
 
 weft_status launch_quantized(const product *x, const schedule *s, const epilogue *finish) {
     if (x->kernel->family == FAMILY_WGMMA)
-        return launch_wgmma_coded(x, s, finish);
+        return launch_hopper_coded(x, s, finish);
     mma_coded_arguments arguments = {.grid = make_grid(x, s),
                                      .a = direct_input_of(x, &x->a),
                                      .b = weights_of(x),

@@ -34,24 +34,32 @@ DEVICE void bulk_load(uint32_t to, const void *from, uint32_t bytes, uint32_t ba
     }
 }
 
-/* Like cluster_sync, and makes each thread's earlier writes visible to the others. */
-DEVICE void cluster_publish() {
-    asm volatile("barrier.cluster.arrive;\nbarrier.cluster.wait;" ::: "memory");
+DEVICE void bulk_store(void *to, uint32_t from, uint32_t bytes) {
+    asm volatile("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2;" ::"l"(to), "r"(from),
+                 "r"(bytes)
+                 : "memory");
 }
 
-DEVICE float2 read_from_cluster(uint32_t address) {
-    float2 value;
-    asm volatile("ld.shared::cluster.v2.f32 {%0, %1}, [%2];"
-                 : "=f"(value.x), "=f"(value.y)
+/* Like cluster_sync, and makes each thread's earlier writes to its block's shared memory visible to
+ * the others. A fence for all memory, which is all that older toolkits have, takes 0.3 us longer.
+ */
+DEVICE void cluster_publish() {
+#if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
+    asm volatile("fence.release.sync_restrict::shared::cta.cluster;" ::: "memory");
+    cluster_sync();
+    asm volatile("fence.acquire.sync_restrict::shared::cluster.cluster;" ::: "memory");
+#else
+    asm volatile("barrier.cluster.arrive;\nbarrier.cluster.wait;" ::: "memory");
+#endif
+}
+
+DEVICE float4 read_from_cluster(uint32_t address) {
+    float4 value;
+    asm volatile("ld.shared::cluster.v4.f32 {%0, %1, %2, %3}, [%4];"
+                 : "=f"(value.x), "=f"(value.y), "=f"(value.z), "=f"(value.w)
                  : "r"(address)
                  : "memory");
     return value;
-}
-
-/* A barrier for the block's first Threads threads. */
-template <int Threads>
-DEVICE void sync_first_threads() {
-    asm volatile("bar.sync 1, %0;" ::"n"(Threads) : "memory");
 }
 
 #endif

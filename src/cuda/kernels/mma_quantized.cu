@@ -2,6 +2,7 @@
  * registers, and multiplies them by the tile's rows of a: with mma.sync if those have 16 bits, and
  * on the CUDA cores, in the published order of `reproducible`, if they are f32. */
 #include "cuda/kernels/async_copy.cuh"
+#include "cuda/kernels/decoders.cuh"
 #include "cuda/kernels/mma.cuh"
 #include "cuda/kernels/panels.cuh"
 
@@ -15,12 +16,6 @@ struct stage_shape {
     static constexpr int rows = Rows, size = Size;
     static constexpr int pitch = BRICK_DEPTH * Size + VECTOR_BYTES, a_bytes = Rows * pitch;
 };
-
-/* Reads only the first `bytes`, and fills the rest with zeros. */
-DEVICE void copy_part_async(uint32_t to, const void *from, int bytes) {
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(bytes)
-                 : "memory");
-}
 
 /* Brings a unit's bricks, and its rows of a. Rows beyond the unit's are left as they are. */
 template <typename Shape>
@@ -57,7 +52,7 @@ class stage_filler {
             stage + threadIdx.x / across * Shape::pitch + threadIdx.x % across * VECTOR_BYTES;
         k += threadIdx.x % across * elements;
         const int inside = clamp_to(args_.grid.k - k, elements);
-        if (args_.a.by_elements) {
+        if (args_.a.by_elements || inside % elements) {
             NO_UNROLL
             for (int i = 0; i < elements; i++)
                 copy_column(to + i * Shape::size, i < inside ? column_of(k + i) : -1);
@@ -66,8 +61,8 @@ class stage_filler {
         UNROLL
         for (int i = 0; i < count; i++)
             if (rows_[i])
-                copy_part_async(shared_address(to + i * row_step * Shape::pitch),
-                                rows_[i] + (inside ? k : 0), inside * Shape::size);
+                copy_vector_async(shared_address(to + i * row_step * Shape::pitch),
+                                  rows_[i] + (inside ? k : 0), inside);
     }
 
   private:
@@ -138,19 +133,19 @@ template <typename Shape, typename Element>
 DEVICE void multiply_brick(const coded_weights &b, const char *stage,
                            float (&sums)[Shape::rows / 8][4]) {
     constexpr int count = Shape::size == 4 ? 1 : 2;
-    NO_UNROLL
-    for (int first = 0; first < BRICK_SLICES; first += count) {
-        fragment<Element> weights[count];
-        decode<Element>(b, threadIdx.x, stage + Shape::a_bytes, first, weights);
-        UNROLL
-        for (int i = 0; i < count; i++) {
-            const char *a = stage + (first + i) * CODE_SLICE * Shape::size;
-            if constexpr (Shape::size == 4)
-                multiply_slice_in_order<Shape>(weights[i], a, sums);
-            else
-                multiply_slice<Shape, Element>(weights[i], a, sums);
-        }
-    }
+    with_decoder<Element, true>(b, [&](auto tag) {
+        NO_UNROLL
+        for (int first = 0; first < BRICK_SLICES; first += count)
+            decode_run<typename decltype(tag)::type, Element, count>(
+                b.layout, stage + Shape::a_bytes, first, threadIdx.x,
+                [&](int i, const auto &weights) {
+                    const char *a = stage + (first + i) * CODE_SLICE * Shape::size;
+                    if constexpr (Shape::size == 4)
+                        multiply_slice_in_order<Shape>(weights, a, sums);
+                    else
+                        multiply_slice<Shape, Element>(weights, a, sums);
+                });
+    });
 }
 
 /* The loop begins early, by as many steps as it takes to fill the stages. */

@@ -2,8 +2,8 @@
 #ifndef WEFT_CUDA_PANELS_CUH
 #define WEFT_CUDA_PANELS_CUH
 
-#include "cuda/kernels/decoders.cuh"
 #include "cuda/kernels/epilogue.cuh"
+#include "cuda/quantized_arguments.h"
 
 static_assert(PANEL_COLUMNS == TILE_COLUMNS);
 

@@ -12,9 +12,6 @@ DEVICE void pin_registers(uint32_t (&operand)[4]) {
         asm volatile("" : "+r"(word));
 }
 
-#define NAMES_8 "%0, %1, %2, %3, %4, %5, %6, %7"
-#define SUMS_8(as, i) SUMS_4(as, i), SUMS_4(as, (i) + 4)
-
 #define WGMMA_FROM_REGISTERS(n, types, count, inputs)                                              \
     asm volatile("wgmma.mma_async.sync.aligned.m64n" #n "k16.f32" types " {" NAMES_##count         \
                  "}, " inputs ", 1, 1, 1, 0;"                                                      \
@@ -30,8 +27,6 @@ DEVICE void pin_registers(uint32_t (&operand)[4]) {
             WGMMA_FROM_REGISTERS(n, ".bf16.bf16", count, inputs);                                  \
     }
 
-DEFINE_WGMMA_FROM_REGISTERS(16, 8, "{%8, %9, %10, %11}, %12")
-DEFINE_WGMMA_FROM_REGISTERS(32, 16, "{%16, %17, %18, %19}, %20")
 DEFINE_WGMMA_FROM_REGISTERS(64, 32, "{%32, %33, %34, %35}, %36")
 DEFINE_WGMMA_FROM_REGISTERS(128, 64, "{%64, %65, %66, %67}, %68")
 
