@@ -5,6 +5,9 @@
 THOROUGH=(--device cpu --cases 30 --scale 0.4)
 BRIEF=(--device cpu --cases 16 --scale 0.2)
 
+# What runs under emulation, and with it all that is installed.
+EMULATED=(weft_cli weft_conformance weft_contract weft_gemm_test)
+
 configure_arm() {
     configure arm --toolchain cmake/aarch64.cmake
 }
@@ -36,6 +39,7 @@ prints() {
 started=()
 logs=$(mktemp -d -p "$STATE")
 start() {
+    while (($(jobs -rp | wc -l) >= JOBS)); do sleep 0.2; done # more would starve the other stages
     { echo "---- $1"; "${@:2}"; } >"$logs/${#started[@]}" 2>&1 &
     started+=($!)
 }

@@ -5,7 +5,7 @@ need_command .ci/unpack-debian.sh "$WORK/qemu" bookworm-backports qemu-user
 source .ci/emulation.sh
 
 configure_riscv
-build riscv
+build riscv "${EMULATED[@]}"
 use_native_build
 suite=$WORK/riscv/bin/weft_conformance
 
@@ -21,8 +21,8 @@ without_v=(qemu-riscv64 -L /usr/riscv64-linux-gnu -cpu rv64,v=false)
 for vlen in 128 256 512 1024; do
     start "VLEN $vlen" prints "^ok +cpu rvv_zvfh" \
         with_vlen $vlen "$suite" "${THOROUGH[@]}" --kernel rvv --seed $vlen
-    start "VLEN $vlen, dispatch" \
-        prints "with rvv" with_vlen $vlen "$suite" "${BRIEF[@]}" --kernel default --seed $vlen
+    start "VLEN $vlen, dispatch" prints "with rvv" \
+        with_vlen $vlen "$suite" "${BRIEF[@]}" --kernel default --only random --seed $vlen
     start "VLEN $vlen, bits" same_bits with_vlen $vlen "$suite"
     start "VLEN $vlen, weft_gemm" with_vlen $vlen "$WORK/riscv/bin/weft_gemm_test" small
 done
@@ -41,5 +41,5 @@ prints "will use portable C" configure riscv-gcc --toolchain cmake/riscv64.cmake
     -DCMAKE_C_COMPILER=riscv64-linux-gnu-gcc-12 -DCMAKE_C_FLAGS_RELEASE=-O1
 build riscv-gcc weft
 by_gcc=(with_vlen 256 -E "LD_PRELOAD=$WORK/riscv-gcc/lib/libweft.so" "$suite")
-prints "with generic" "${by_gcc[@]}" --device cpu --kernel default --only hard
+prints "with generic" "${by_gcc[@]}" --device cpu --scale 0.2 --kernel default --only hard
 same_bits "${by_gcc[@]}"

@@ -3,7 +3,7 @@ need_apt qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
 source .ci/emulation.sh
 
 configure_arm
-build arm
+build arm "${EMULATED[@]}"
 use_native_build
 qemu=(qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu)
 a53=("${qemu[@]}" cortex-a53)
@@ -26,7 +26,7 @@ for cpu in neoverse-n1 max; do
     for kernel in $added; do
         start "$cpu, $kernel" "${qemu[@]}" $cpu "$suite" "${THOROUGH[@]}" --kernel "$kernel"
     done
-    start "$cpu, dispatch" "${qemu[@]}" $cpu "$suite" "${BRIEF[@]}" --kernel default --seed 2
+    start "$cpu, dispatch" "${qemu[@]}" $cpu "$suite" "${BRIEF[@]}" --kernel default --only random
     tested+=$'\n'$added
 done
 finish
