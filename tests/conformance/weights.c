@@ -196,10 +196,14 @@ static void fill_part(const trial *t, array *x, weight_part part, int64_t first)
 }
 
 void weights_fill(trial *t) {
-    for (int32_t half = 0; half < half_count(t); half++)
-        for (weight_part part = 0; part < WEIGHT_PARTS; part++)
-            if (t->weights.halves[half][part].type)
-                fill_part(t, &t->weights.halves[half][part], part, half * t->n);
+    for (int32_t half = 0; half < half_count(t); half++) {
+        for (weight_part part = 0; part < WEIGHT_PARTS; part++) {
+            array *x = &t->weights.halves[half][part];
+            /* What all columns share is the same in both halves, as it is when they come as one. */
+            if (x->type)
+                fill_part(t, x, part, has_axis(x->broadcast, COLUMN) ? 0 : half * t->n);
+        }
+    }
 }
 
 /* ---- Importing ------------------------------------------------------------------------------- */
