@@ -19,8 +19,10 @@ without_v=(qemu-riscv64 -L /usr/riscv64-linux-gnu -cpu rv64,v=false)
 
 # The portable kernels know nothing of VLEN, so only the run without V has them.
 for vlen in 128 256 512 1024; do
+    effort=("${THOROUGH[@]}")
+    if ((vlen == 256 || vlen == 512)); then effort=("${BRIEF[@]}"); fi # between the extremes
     start "VLEN $vlen" prints "^ok +cpu rvv_zvfh" \
-        with_vlen $vlen "$suite" "${THOROUGH[@]}" --kernel rvv --seed $vlen
+        with_vlen $vlen "$suite" "${effort[@]}" --kernel rvv --seed $vlen
     start "VLEN $vlen, dispatch" prints "with rvv" \
         with_vlen $vlen "$suite" "${BRIEF[@]}" --kernel default --only random --seed $vlen
     start "VLEN $vlen, bits" same_bits with_vlen $vlen "$suite"

@@ -364,22 +364,23 @@ outcome check_hard_case(const generator *g, rng *r, int32_t index) {
         (cases[index].is_grid_limit &&
          (g->scale < 1 || (s->device->is_cpu && (s->kernel || g->feature.family != FLOATS)))))
         return REFUSED;
+
+    /* Emulators have time for one type and encoding of the other features, drawn at random. */
+    const bool once = cases[index].is_grid_limit ||
+                      (g->scale < 1 && (g->feature.family != FLOATS || g->feature.grouped));
+    const int32_t encodings = LAST_ENCODING + 1, variants = g->type_count * encodings;
+    const int64_t first = g->scale < 1 ? random_between(r, 0, variants - 1) : 0;
     outcome overall = REFUSED;
-    for (int32_t i = 0; i < g->type_count; i++) {
-        if (g->feature.family == FLOATS && g->types[i].a != g->types[i].b)
-            break;
-        const int64_t first = random_between(r, 0, LAST_ENCODING);
-        for (int64_t turn = 0; turn <= LAST_ENCODING; turn++) {
-            const int32_t encoding = (int32_t)((first + turn) % (LAST_ENCODING + 1));
-            const outcome result = suits(g, encoding, cases[index].k)
-                                       ? run_case(g, index, g->types[i], encoding)
-                                       : REFUSED;
-            if (result == FAILED || (result == PASSED && cases[index].is_grid_limit))
-                return result;
-            overall = result == PASSED ? PASSED : overall;
-            if (result == PASSED && g->scale < 1) /* one encoding for each type is enough there */
-                break;
-        }
+    for (int64_t turn = first; turn < first + variants; turn++) {
+        const input_types types = g->types[turn % variants / encodings];
+        const int32_t encoding = (int32_t)(turn % encodings);
+        if ((g->feature.family == FLOATS && types.a != types.b) ||
+            !suits(g, encoding, cases[index].k))
+            continue;
+        const outcome result = run_case(g, index, types, encoding);
+        if (result == FAILED || (result == PASSED && once))
+            return result;
+        overall = result == PASSED ? PASSED : overall;
     }
     return overall;
 }
