@@ -115,13 +115,14 @@ static bool read_output(call *x) {
                  dtype_name(x->c->type));
 }
 
-bool read_call(PyObject *const *values, Py_ssize_t positional, PyObject *names, call *x) {
+bool read_call(PyObject *const *values, Py_ssize_t positional, PyObject *names, bool is_planned,
+               call *x) {
     begin_operands(&x->set);
     x->options = (weft_options){.size = sizeof x->options};
     return read_arguments(values, positional, names, &x->given) &&
            add_input(&x->set, "a", x->given.a, &x->a) &&
            add_input(&x->set, "b", x->given.b, &x->b) &&
-           read_chain(&x->given, &x->set, &x->chain) && read_scaling_and_groups(x) &&
+           read_chain(&x->given, &x->set, is_planned, &x->chain) && read_scaling_and_groups(x) &&
            read_options(x) && read_output(x);
 }
 

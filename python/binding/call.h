@@ -17,7 +17,8 @@ typedef struct call {
 } call;
 
 /* Whether or not it succeeds, release `set` afterwards. */
-bool read_call(PyObject *const *values, Py_ssize_t positional, PyObject *names, call *x);
+bool read_call(PyObject *const *values, Py_ssize_t positional, PyObject *names, bool is_planned,
+               call *x);
 /* succeeded, with a note on what Python calls the operand that the sentence names. */
 bool call_succeeded(const call *x, weft_status status);
 

@@ -67,7 +67,7 @@ static bool push_tensor(chain *c, operands *set, const char *name, weft_op_kind 
 static bool push_beta(chain *c, const char *name, double beta, const arguments *given) {
     if (beta != 0 && !is_given(given->out))
         return RAISE(ValueError, "%s adds the old output, so it needs out", name);
-    return beta == 0 || push(c, name, weft_add_output(beta));
+    return (beta == 0 && !c->is_planned) || push(c, name, weft_add_output(beta));
 }
 
 static bool push_factor(chain *c, operands *set, const char *name, PyObject *factor) {
@@ -119,16 +119,18 @@ static bool push_list(chain *c, operands *set, const arguments *given) {
     return good;
 }
 
-bool read_chain(const arguments *given, operands *set, chain *result) {
+bool read_chain(const arguments *given, operands *set, bool is_planned, chain *result) {
+    result->is_planned = is_planned;
     result->count = 0;
     result->gated = false;
     double alpha = 1, beta = 0;
     int32_t kind;
     return read_number("alpha", given->alpha, &alpha) && read_number("beta", given->beta, &beta) &&
-           (alpha == 1 || push(result, "alpha", weft_scale(alpha))) &&
+           (!is_given(given->alpha) || (alpha == 1 && !is_planned) ||
+            push(result, "alpha", weft_scale(alpha))) &&
            push_factor(result, set, "a_scale", given->a_scale) &&
            push_factor(result, set, "b_scale", given->b_scale) &&
-           push_beta(result, "beta", beta, given) &&
+           (!is_given(given->beta) || push_beta(result, "beta", beta, given)) &&
            (!is_given(given->bias) || push_tensor(result, set, "bias", WEFT_OP_ADD, given->bias)) &&
            (!is_given(given->activation) || (read_activation(given->activation, &kind) &&
                                              push_activation(result, "activation", kind))) &&

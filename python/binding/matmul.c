@@ -52,7 +52,7 @@ static PyObject *multiply(call *x, const weft_plan *plan) {
 static PyObject *matmul(PyObject *Py_UNUSED(module), PyObject *const *values, Py_ssize_t count,
                         PyObject *names) {
     call x;
-    PyObject *result = read_call(values, count, names, &x) ? multiply(&x, NULL) : NULL;
+    PyObject *result = read_call(values, count, names, false, &x) ? multiply(&x, NULL) : NULL;
     release_operands(&x.set);
     return result;
 }
@@ -62,7 +62,7 @@ static PyObject *explain(PyObject *Py_UNUSED(module), PyObject *const *values, P
     call x;
     char text[WEFT_EXPLAIN_CAPACITY];
     const bool good =
-        read_call(values, count, names, &x) &&
+        read_call(values, count, names, false, &x) &&
         call_succeeded(&x, weft_explain(x.a, x.b, x.c, &x.options, text, sizeof text));
     release_operands(&x.set);
     return good ? PyUnicode_FromString(text) : NULL;
@@ -72,6 +72,7 @@ typedef struct bound_plan {
     weft_plan *plan;
     const device *device;
     int32_t op_count;
+    bool has_scaling, has_groups;
 } bound_plan;
 
 static void free_plan(bound_plan *bound) {
@@ -87,7 +88,10 @@ static PyObject *bind_plan(call *x) {
     bound_plan *bound = malloc(sizeof *bound);
     if (!bound)
         return PyErr_NoMemory();
-    *bound = (bound_plan){.device = x->set.device, .op_count = x->chain.count};
+    *bound = (bound_plan){.device = x->set.device,
+                          .op_count = x->chain.count,
+                          .has_scaling = x->options.scaling != NULL,
+                          .has_groups = x->options.groups != NULL};
     /* Each run brings its own stream, and the lender would not outlive this call. */
     x->options.stream = NULL;
     x->options.borrow = NULL;
@@ -105,7 +109,7 @@ static PyObject *bind_plan(call *x) {
 static PyObject *create_plan(PyObject *Py_UNUSED(module), PyObject *const *values, Py_ssize_t count,
                              PyObject *names) {
     call x;
-    PyObject *result = read_call(values, count, names, &x) ? bind_plan(&x) : NULL;
+    PyObject *result = read_call(values, count, names, true, &x) ? bind_plan(&x) : NULL;
     release_operands(&x.set);
     return result;
 }
@@ -114,6 +118,11 @@ static bool fits_plan(const call *x, const bound_plan *bound) {
     if (x->set.device != bound->device)
         return RAISE(ValueError, "a is on %s but the plan is for %s", x->set.device->name,
                      bound->device->name);
+    /* Without its own, a run would use the plan's tensors, whose arrays may be gone. */
+    if (bound->has_scaling && !x->options.scaling)
+        return RAISE(ValueError, "the plan has zero points or block scales, but this run has none");
+    if (bound->has_groups && !x->options.groups)
+        return RAISE(ValueError, "the plan has group_sizes, but this run has none");
     return x->chain.count == bound->op_count ||
            RAISE(ValueError, "the keywords make %d ops, but the plan's made %d", x->chain.count,
                  bound->op_count);
@@ -140,7 +149,7 @@ static PyObject *run_plan(PyObject *Py_UNUSED(module), PyObject *const *values, 
     if (!bound)
         return PyErr_Format(PyExc_TypeError, "run_plan needs a plan and a workspace");
     call x;
-    const bool good = read_call(values + 2, count - 2, names, &x) && fits_plan(&x, bound) &&
+    const bool good = read_call(values + 2, count - 2, names, true, &x) && fits_plan(&x, bound) &&
                       read_workspace(values[1], &x);
     PyObject *result = good ? multiply(&x, bound->plan) : NULL;
     release_operands(&x.set);

@@ -103,9 +103,15 @@ def rows_of(array: Any) -> int:
 
 
 def implied_group(k: int, groups: int) -> int | None:
-    if groups > 1 and k % groups:
-        raise ValueError(f"{groups} rows of scales do not divide K = {k}: give the group's size")
-    return k // groups if groups > 1 else None
+    """Only a power of two is guessed: another quotient may stand for a partial last group."""
+    if groups <= 1:
+        return None
+    group = k // groups
+    if k % groups or group & (group - 1):
+        raise ValueError(
+            f"{groups} rows of scales for K = {k} are ambiguous: give the group's size"
+        )
+    return group
 
 
 def describe(packed: Packed, source: object, encoding: str | None, gated: bool) -> Packed:

@@ -72,10 +72,12 @@ static seat_layout lay_out_seat(const problem *p, size_t workspace) {
     if (p->groups.gathers && p->k > 0) {
         /* An odd number of lines, so that rows share no cache set. */
         seat.row_bytes = (divide_up(p->k * type_size(p->a.type), CACHE_LINE) | 1) * CACHE_LINE;
-        const int64_t fitting = GATHERED_CACHES * this_machine.l2 / seat.row_bytes;
-        seat.rows = max_i64(min_i64(p->m, fitting), 1);
-        seat.zero_points = fitting ? seat.rows * seat.row_bytes : 0; /* one row is read in place */
-        seat.workspace = seat.zero_points + round_up(seat.rows * type_size(WEFT_S32), CACHE_LINE);
+        const int64_t budget = GATHERED_CACHES * this_machine.l2, fitting = budget / seat.row_bytes;
+        seat.rows = max_i64(min_i64(p->m, fitting), 1); /* a single row is read in place */
+        /* Neither part grows as K shrinks, so a plan's workspace serves its smaller runs. */
+        seat.zero_points = p->m <= fitting ? p->m * seat.row_bytes : round_up(budget, CACHE_LINE);
+        const int64_t most_rows = min_i64(p->m, budget / CACHE_LINE);
+        seat.workspace = seat.zero_points + round_up(most_rows * type_size(WEFT_S32), CACHE_LINE);
     }
     seat.bytes = seat.workspace + round_up((int64_t)workspace, CACHE_LINE);
     return seat;

@@ -121,3 +121,20 @@ TEST(a_runs_groups_must_fit_its_plan) {
     CHECK(all_equal(&p.c, 0));
     weft_plan_free(plan);
 }
+
+/* More rows than are gathered at a time, whatever the caches. */
+TEST(a_gathering_plans_workspace_serves_every_smaller_depth) {
+    size_t smaller = 0;
+    for (int64_t k = 3840; k <= 4096; k++) {
+        product p = valid();
+        p.a = weft_matrix(NULL, WEFT_F32, 4096, k);
+        p.b = weft_array(NULL, WEFT_F32, 3, (const int64_t[]){2, k, 8});
+        p.c = weft_matrix(NULL, WEFT_F32, 4096, 8);
+        a_rows = c_rows = weft_vector(NULL, WEFT_S32, 4096);
+        weft_plan *plan = NULL;
+        CHECK_OK(weft_plan_create(&p.a, &p.b, &p.c, &p.options, &plan));
+        CHECK(weft_plan_workspace_size(plan) >= smaller);
+        smaller = weft_plan_workspace_size(plan);
+        weft_plan_free(plan);
+    }
+}

@@ -206,3 +206,18 @@ def test_gemm(whole):
         weft.gemm(a, b[:4], out)
     with pytest.raises(TypeError, match="alpha or beta is complex"):
         weft.gemm(a.real, b.real, out.real, alpha=1j)
+
+
+def test_a_plan_takes_an_alpha_of_one_and_a_beta_of_zero():
+    ones, out = np.ones((2, 2), np.float32), np.full((2, 2), np.nan, np.float32)
+    plan = weft.Plan(ones, ones, out=out, alpha=2, beta=1)
+    assert (plan(ones, ones, alpha=1, beta=0) == 2).all()
+    assert (plan(ones, ones) == 6).all()
+
+
+def test_a_run_cannot_drop_its_plans_zero_points():
+    ones = np.ones((2, 2), np.int8)
+    plan = weft.Plan(ones, ones, a_zero_points=np.int32(3))
+    assert (plan(ones, ones) == -4).all()
+    with pytest.raises(ValueError, match="zero points"):
+        plan(ones, ones, a_zero_points=None)

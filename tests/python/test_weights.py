@@ -194,3 +194,11 @@ MISTAKES = {
 def test_mistakes(sentence):
     with pytest.raises(ValueError, match=sentence):
         MISTAKES[sentence]()
+
+
+def test_a_partial_last_group_is_not_guessed():
+    codes, scales = np.ones((960, 1), np.int8), np.arange(8, dtype=np.float32)[:, None]
+    with pytest.raises(ValueError, match="give the group's size"):
+        weft.Codes("int8", codes, scales)
+    weights = weft.pack(weft.Codes("int8", codes, scales, group=128)).dequantize()
+    assert (weights[:, 0] == np.arange(960) // 128).all()

@@ -123,6 +123,8 @@ TEST(the_quantiser_names_what_it_cannot_do) {
     CHECK_ERROR(weft_pack(&b, &options, &packed), WEFT_INVALID, "b holds", "NaN");
     weights[31] = -INFINITY;
     CHECK_ERROR(weft_pack(&b, &options, &packed), WEFT_INVALID, "b holds", "infinite");
+    weights[31] = -0x1.FFFFFEp127F; /* it would decode to an infinity */
+    CHECK_ERROR(weft_pack(&b, &options, &packed), WEFT_INVALID, "b holds", "2^127");
     b.type = WEFT_S8;
     CHECK_ERROR(weft_pack(&b, &options, &packed), WEFT_INVALID, "b is s8");
 }

@@ -7,7 +7,8 @@
 
 #include <math.h>
 
-enum { EXPONENT_BITS = 0x7F800000, LARGEST_E2M1_EXPONENT = 2 };
+/* From 2^127 on, a weight could round up to infinity. */
+enum { TOP_EXPONENTS = 0x7F000000, LARGEST_E2M1_EXPONENT = 2 };
 
 typedef float slice_of_floats[CODE_SLICE][CODE_WIDTH];
 
@@ -47,10 +48,10 @@ static void prefetch_slice(const code_strip *strip, int64_t first) {
                        (runs_down ? CODE_SLICE : strip->columns) * type_size(lines.type));
 }
 
-/* The range of each column's group, widened to hold zero. False if a weight is not finite. */
+/* The range of each column's group, widened to hold zero. False if a weight is too large. */
 static bool find_ranges(const code_strip *strip, int64_t first_row, float *low, float *high) {
     const int64_t end = min_i64(first_row + strip->q->group, strip->q->depth);
-    uint32_t is_not_finite = 0;
+    uint32_t is_too_large = 0;
     for (int64_t stored_row = first_row; stored_row < end; stored_row += CODE_SLICE) {
         slice_of_floats weights;
         prefetch_slice(strip, stored_row + (int64_t)2 * CODE_SLICE);
@@ -60,11 +61,11 @@ static bool find_ranges(const code_strip *strip, int64_t first_row, float *low, 
                 const float x = weights[row][column];
                 low[column] = x < low[column] ? x : low[column];
                 high[column] = x > high[column] ? x : high[column];
-                is_not_finite |= (bits_of(x) & EXPONENT_BITS) == EXPONENT_BITS;
+                is_too_large |= (bits_of(x) & TOP_EXPONENTS) == TOP_EXPONENTS;
             }
         }
     }
-    return !is_not_finite;
+    return !is_too_large;
 }
 
 static float round_scale_up(weft_type type, float scale) {

@@ -24,7 +24,7 @@ typedef struct code_strip {
 } code_strip;
 
 /* Fills in the codes and factors of the block at block->row. A strip's blocks are read in order
- * into one struct. Returns false if a weight is not finite. */
+ * into one struct. Returns false if a weight cannot be quantised. */
 typedef bool block_reader(const code_strip *strip, code_block *block);
 
 block_reader quantize_block, read_tensor_block, read_gguf_block;

@@ -109,7 +109,8 @@ static weft_status write_matrices(const packing *job, transcription *work, int64
     run_weight_tasks(&job->options, count * format->k * format->n, count * strips, write_strip,
                      work);
     if (work->met_non_finite)
-        return fail(WEFT_INVALID, "b holds a weight that is NaN, infinite or beyond f32's range");
+        return fail(WEFT_INVALID,
+                    "b holds a weight that is NaN, infinite, or 2^127 or more in size");
     return WEFT_OK;
 }
 
