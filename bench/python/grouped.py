@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Races weft's grouped bf16 product against PyTorch's, and checks that they agree.
+"""Races weft's grouped bf16 and int4 products against PyTorch's bf16, and checks the first.
 
 Each replays a CUDA graph, and the weights are several times L2. In skewed groups the experts'
 shares of the rows follow Zipf's law.
@@ -39,6 +39,7 @@ def race_shape(experts: int, rows: int, n: int, k: int, skewed: bool) -> float:
     ours = partial(weft.matmul, group_sizes=sizes)
     torch.testing.assert_close(ours(x, weights), theirs(x, weights), rtol=1e-2, atol=1e-2)
     rivals = {"PyTorch": gpu_time(theirs, x, [[weights]]), "weft": gpu_time(ours, x, [[weights]])}
+    rivals["weft int4"] = gpu_time(ours, x, [[weft.quantize(weights, "int4")]])
     samples = race(rivals, 11)
     report(f"{experts} of {rows}x{n}x{k}, {'skewed' if skewed else 'even'}", samples, "us")
     return speedup(samples, "weft", "PyTorch")
