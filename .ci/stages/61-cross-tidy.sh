@@ -9,7 +9,8 @@ source .ci/emulation.sh
 after arm riscv models
 configure_arm
 configure_riscv
-start "Arm" clang-tidy-14 --quiet -p "$WORK/arm" src/cpu/arm/*.c src/cpu/quantized/neon.c
+start "Arm" clang-tidy-14 --quiet -p "$WORK/arm" --extra-arg=-Wno-ignored-optimization-argument \
+    src/cpu/arm/*.c src/cpu/quantized/neon.c
 start "RISC-V" clang-tidy-19 --quiet -p "$WORK/riscv" --header-filter=/src/cpu/riscv/ \
     --checks=-misc-include-cleaner,-bugprone-reserved-identifier \
     src/cpu/riscv/*.c src/cpu/quantized/rvv.c src/cpu/generic/generic.c

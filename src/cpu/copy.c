@@ -167,16 +167,15 @@ void copy_block(const engine *e, view to, view from, int64_t rows, int64_t colum
     const block_copy block = {turn ? columns : rows, turn ? rows : columns, to.data, from.data,
                               to.row_stride,         from.row_stride};
     const bool plain_target = has_plain_rows(to, type, block.columns);
+    const bool crosses = from.row_stride == 1 && block.rows > 1;
     if (plain_target && has_plain_rows(from, type, block.columns))
         e->routines->copy(&block);
-    else if (from.row_stride != 1 || block.rows == 1)
-        convert(e, to, from, block.rows, block.columns);
-    else if (plain_target && from.type == type)
+    else if (crosses && plain_target && from.type == type)
         transpose(e, to, from, block.rows, block.columns);
-    else if (e->routines->convert && (to.type == type || from.type == type) &&
+    else if (crosses && e->routines->convert && (to.type == type || from.type == type) &&
              to.column_stride == 1 && min_i64(rows, columns) >= WORTH_TRANSPOSING)
         convert_and_transpose(e, to, from, block.rows, block.columns);
-    else if (block.rows > block.columns)
+    else if (crosses && block.rows > block.columns)
         convert(e, transposed_if(true, to), transposed_if(true, from), block.columns, block.rows);
     else
         convert(e, to, from, block.rows, block.columns);

@@ -52,16 +52,9 @@ static double kernel_cycles(const schedule *s, const problem *p, int64_t rows, i
            (rest ? tiles_cycles(s, p, rows, rest, tallest) : 0);
 }
 
-/* Between a view and plain rows of the accumulator's type. */
-static double copy_cycles(const schedule *s, view v, int64_t rows, int64_t columns) {
+static double same_type_cycles(const schedule *s, view v, int64_t rows, int64_t columns) {
     const int64_t lanes = s->e->geometry.lanes;
     const double elements = (double)rows * (double)columns;
-    if (v.type != s->e->routines->type && s->e->routines->convert && v.type != WEFT_F64) {
-        const view widened = {NULL, WEFT_F32, v.row_stride, v.row_stride ? v.column_stride : 1};
-        return (v.column_stride == 1 ? WIDENING_FACTOR : TWO_PASS_FACTOR) * copy_cycles(s, widened, rows, columns);
-    }
-    if (v.type != s->e->routines->type)
-        return elements * (v.column_stride == 1 ? CONVERT_CYCLES : GATHER_CYCLES);
     if (v.column_stride == 1)
         return (double)rows * (double)divide_up(columns, lanes) * COPY_CYCLES;
     if (v.row_stride == 1 && columns == 1)
@@ -69,6 +62,18 @@ static double copy_cycles(const schedule *s, view v, int64_t rows, int64_t colum
     if (v.row_stride == 1 && rows > 1)
         return (double)round_up(rows, lanes) * (double)divide_up(columns, lanes) * TRANSPOSE_CYCLES;
     return elements * GATHER_CYCLES;
+}
+
+/* Between a view and plain rows of the accumulator's type. */
+static double copy_cycles(const schedule *s, view v, int64_t rows, int64_t columns) {
+    if (v.type == s->e->routines->type)
+        return same_type_cycles(s, v, rows, columns);
+    if (!s->e->routines->convert || v.type == WEFT_F64)
+        return (double)rows * (double)columns *
+               (v.column_stride == 1 ? CONVERT_CYCLES : GATHER_CYCLES);
+    v.column_stride = v.row_stride ? v.column_stride : 1; /* packed weights have no strides */
+    return same_type_cycles(s, v, rows, columns) *
+           (v.column_stride == 1 ? WIDENING_FACTOR : TWO_PASS_FACTOR);
 }
 
 /* The wait for part of an operand, if the whole is too large to have stayed in L2. */

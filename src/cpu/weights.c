@@ -95,7 +95,7 @@ void copy_weights(const engine *e, char *to, const weight_block *from) {
 lookahead plan_weight_lookahead(const weight_block *block, int64_t tiles) {
     const weft_format *format = block->format;
     if (has_narrow_panels(format)) {
-        const int64_t slab = slab_depth(format->type);
+        const int64_t slab = slab_depth(format->type, format->k);
         const panel_set runs =
             packed_panels(format, block->matrix, block->half, block->k, block->column,
                           min_i64(block->depth, slab - block->k % slab), block->columns);

@@ -1,6 +1,7 @@
 /* The caller's floating-point mode holds on every worker, and padding raises no flags. */
 #include <fenv.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #ifdef __x86_64__
 #include <xmmintrin.h>
@@ -64,6 +65,29 @@ TEST(workers_flush_subnormals_as_the_caller_does) {
 #endif
 }
 
+/* Against the results of rounding to nearest, which the conformance suite checks. */
+TEST(activations_stay_accurate_in_every_rounding_mode) {
+    enum { N = 801 };
+    static float inputs[N], outputs[2][N];
+    for (int i = 0; i < N; i++)
+        inputs[i] = (float)(2 * i - (N - 1)) / 200;
+    const weft_tensor one = weft_matrix((float[]){1}, WEFT_F32, 1, 1);
+    const weft_tensor x = weft_matrix(inputs, WEFT_F32, 1, N);
+    const int modes[] = {FE_TONEAREST, FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO};
+    for (weft_op_kind kind = WEFT_OP_GELU; kind <= WEFT_OP_TANH; kind++) {
+        const weft_op op = weft_make_op(kind, NULL, 0, 0);
+        for (int mode = 0; mode < COUNT_OF(modes); mode++) {
+            const weft_tensor y = weft_matrix(outputs[mode > 0], WEFT_F32, 1, N);
+            fesetround(modes[mode]);
+            CHECK_OK(weft_matmul(&one, &x, &y,
+                                 &(weft_options){sizeof(weft_options), &op, .op_count = 1}));
+            fesetround(FE_TONEAREST);
+            for (int i = 0; mode > 0 && i < N; i++)
+                CHECK(fabsf(outputs[1][i] - outputs[0][i]) <= 5e-6F * fabsf(outputs[0][i]));
+        }
+    }
+}
+
 enum { A_IS_INFINITE = 1, A_TRANSPOSED = 2, B_TRANSPOSED = 4, B_PACKED = 8, VARIANTS = 16 };
 
 /* Infinity times a zero of padding would be an invalid operation that the caller never asked for.
@@ -101,9 +125,9 @@ TEST(padding_lanes_raise_no_flags) {
     for (int32_t kernel = 0; kernel < weft_kernel_count(NULL); kernel++) {
         const char *name = weft_kernel_name(NULL, kernel);
         for (int32_t i = 0; i < COUNT_OF(shapes) * VARIANTS; i++) {
-            ran += check_flags(name, WEFT_F32, shapes[i / VARIANTS], i % VARIANTS);
-            ran += check_flags(name, WEFT_F64, shapes[i / VARIANTS], i % VARIANTS);
+            for (weft_type type = WEFT_F32; type <= WEFT_BF16; type++)
+                ran += check_flags(name, type, shapes[i / VARIANTS], i % VARIANTS);
         }
     }
-    CHECK(ran >= 2 * COUNT_OF(shapes) * VARIANTS);
+    CHECK(ran >= 4 * COUNT_OF(shapes) * VARIANTS);
 }

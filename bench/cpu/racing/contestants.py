@@ -81,9 +81,9 @@ def parse(text: str, build: Path, peers: Path | None) -> Contestant:
             library = Path(value).expanduser().absolute()
         elif name.isupper():
             variables.append((name, value))
-        elif name == "type" and value in TYPES:
-            options.append(setting)
-        elif kind in OPTIONS and re.fullmatch(OPTIONS[kind], setting):
+        elif (name == "type" and value in TYPES) or (
+            kind in OPTIONS and re.fullmatch(OPTIONS[kind], setting)
+        ):
             options.append(setting)
         else:
             raise RaceError(f"{kind} has no option '{setting}'")

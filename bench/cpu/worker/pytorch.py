@@ -51,7 +51,8 @@ def packed_call(a: torch.Tensor, b: torch.Tensor) -> Call:
 
 class Product:
     def __init__(self, request: list[str], options: dict[str, str]) -> None:
-        number_type, (m, n, k) = options.get("type", request[0]), map(int, request[1:4])
+        number_type = options.get("type", request[0])
+        m, n, k = (int(size) for size in request[1:4])
         b_type = number_type if number_type in FLOATS else "s8"
         a = draw(number_type, m, k)
         b = draw(b_type, n, k).t() if request[4] == "nk" else draw(b_type, k, n)

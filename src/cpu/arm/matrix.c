@@ -11,9 +11,13 @@ enum { PAIR_BYTES = 2 * CACHE_LINE };
 
 typedef vec square_sums[ROW_PAIRS][COLUMN_PAIRS];
 
+/* In assembly for the reason that words.h gives. */
 INLINE vec add_square(const weft_type type, vec rows, vec columns, vec sum) {
-    return type == WEFT_BF16 ? vbfmmlaq_f32(sum, (bfloat16x8_t)rows, (bfloat16x8_t)columns)
-                             : (vec)vmmlaq_s32((int32x4_t)sum, (int8x16_t)rows, (int8x16_t)columns);
+    if (type == WEFT_BF16)
+        __asm__("bfmmla %0.4s, %1.8h, %2.8h" : "+w"(sum) : "w"(rows), "w"(columns));
+    else
+        __asm__("smmla %0.4s, %1.16b, %2.16b" : "+w"(sum) : "w"(rows), "w"(columns));
+    return sum;
 }
 
 /* The first or the second halves of two vectors. */
@@ -100,7 +104,7 @@ INLINE void multiply_pairs(const weft_type type, const int pairs, const strip_pr
             advance_trickle(&ahead[1]);
             const char *a = product->a + line * a_pitch, *end = a + PAIR_BYTES;
             do {
-                __asm__("" : "+r"(a)); /* or the loop is unrolled, and grows eightfold */
+                __asm__("" : "+r"(a), "+r"(b)); /* or the loop is unrolled, and grows eightfold */
                 add_step(sums, type, pairs, a, b);
                 b += (int64_t)2 * PANEL_COLUMNS;
             } while ((a += sizeof(vec)) < end);
@@ -110,11 +114,18 @@ INLINE void multiply_pairs(const weft_type type, const int pairs, const strip_pr
 }
 
 INLINE void multiply_as(const weft_type type, const strip_product *product) {
-    UNROLL
-    for (int pairs = 1; pairs <= ROW_PAIRS; pairs++) {
-        if (divide_up(product->rows, 2) == pairs)
-            multiply_pairs(type, pairs, product);
-    }
+    if (product->rows <= 2)
+        multiply_pairs(type, 1, product);
+    else if (product->rows <= 4)
+        multiply_pairs(type, 2, product);
+    else if (product->rows <= 6)
+        multiply_pairs(type, 3, product);
+    else if (product->rows <= 8)
+        multiply_pairs(type, 4, product);
+    else if (product->rows <= 10)
+        multiply_pairs(type, 5, product);
+    else
+        multiply_pairs(type, ROW_PAIRS, product);
 }
 
 INLINE double spin_as(const weft_type type, int64_t rounds) {
@@ -145,7 +156,7 @@ static const char *shape_as(weft_type type, const problem *p, narrow_shape *shap
     const int64_t pairs = divide_up(p->m, 2);
     shape->strip = 2 * min_i64(pairs, ROW_PAIRS);
     shape->column_step = PANEL_COLUMNS;
-    shape->block_k = slab_depth(type);
+    shape->block_k = slab_depth(type, shape->depth);
     fit_lines(p, type, type_size(type), shape);
     fit_panels(p, shape);
     /* A zip takes as long as a product, and two of either issue in a cycle. */

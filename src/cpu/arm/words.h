@@ -43,36 +43,30 @@ INLINE vec add_integers(vec x, vec y) {
     return (vec)((vec_words)x + (vec_words)y);
 }
 
-#ifdef __ARM_FEATURE_DOTPROD
-#define BYTES_BY_LANE(lane)                                                                        \
-    vdotq_laneq_s32((int32x4_t)sum, (int8x16_t)weights, (int8x16_t)terms, lane)
-#else
-#define BYTES_BY_LANE(lane) sum /* no kernel here has that kind */
-#endif
-#define SHORTS_BY_LANE(lane)                                                                       \
-    vmlal_high_laneq_s16(vmlal_laneq_s16((int32x4_t)sum, vget_low_s16((int16x8_t)weights),         \
-                                         (int16x8_t)terms, 2 * (lane)),                            \
-                         (int16x8_t)weights, (int16x8_t)terms, 2 * (lane) + 1)
-/* Lanes must be literals. */
-#define LANE_CASE(lane)                                                                            \
-    case lane:                                                                                     \
-        return kind == BYTE_DOT        ? (vec)BYTES_BY_LANE(lane)                                  \
-               : kind == WIDENED_BYTES ? (vec)SHORTS_BY_LANE(lane)                                 \
-                                       : vfmaq_laneq_f32(sum, weights, terms, lane)
-
+/* Given intrinsics, GCC moves the sums between registers, and then spills. Lanes of 16 bits can be
+ * named only in the first 16 registers. */
 INLINE vec add_products(const word_kind kind, vec terms, const int lane, vec weights, vec sum) {
-    const int16x8_t x = (int16x8_t)terms, y = (int16x8_t)weights;
-    switch (lane) {
-        LANE_CASE(0);
-        LANE_CASE(1);
-        LANE_CASE(2);
-        LANE_CASE(3);
-    default:
-        if (kind != WIDENED_BYTES)
-            return vec_fma(terms, weights, sum);
-        return (vec)vmlal_high_s16(vmlal_s16((int32x4_t)sum, vget_low_s16(x), vget_low_s16(y)), x,
-                                   y);
-    }
+    if (lane == EVERY_LANE && kind == WIDENED_BYTES)
+        __asm__("smlal %0.4s, %1.4h, %2.4h; smlal2 %0.4s, %1.8h, %2.8h"
+                : "+&w"(sum)
+                : "w"(weights), "w"(terms));
+    else if (lane == EVERY_LANE)
+        sum = vec_fma(terms, weights, sum);
+/* Lanes must be literals. */
+#define BY_LANE(number)                                                                            \
+    if (lane == (number) && kind == BYTE_DOT)                                                      \
+        __asm__("sdot %0.4s, %1.16b, %2.4b[" #number "]" : "+w"(sum) : "w"(weights), "w"(terms));  \
+    else if (lane == (number) && kind == WIDENED_BYTES)                                            \
+        __asm__("smlal %0.4s, %1.4h, %2.h[%3]; smlal2 %0.4s, %1.8h, %2.h[%4]"                      \
+                : "+&w"(sum)                                                                       \
+                : "w"(weights), "x"(terms), "i"(2 * (number)), "i"(2 * (number) + 1));             \
+    else if (lane == (number))                                                                     \
+    __asm__("fmla %0.4s, %1.4s, %2.s[" #number "]" : "+w"(sum) : "w"(weights), "w"(terms))
+    BY_LANE(0);
+    BY_LANE(1);
+    BY_LANE(2);
+    BY_LANE(3);
+    return sum;
 }
 
 #endif

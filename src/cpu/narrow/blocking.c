@@ -13,16 +13,16 @@ static const double CALL_CYCLES = 400, TASK_CYCLES = 800, STRIP_CYCLES = 100, OU
 /* Cores differ in speed and start at different times, so some wait for part of the last task. */
 static const double LAST_TASK_WAIT = 0.25;
 
-/* Staging a is worth a pass of its own if it would take this share of each task. */
-static const double COSTLY_STAGING = 0.03;
+/* Staging a is worth a pass of its own if it would take this share of each task. With threads, it
+ * must also repay their meeting, and the lines that then move between cores. */
+static const double COSTLY_STAGING = 0.01, SHARING_CYCLES = 60000;
 
 enum { MOST_SHARED_BYTES = 16 << 20, WIDEST_BLOCK = 2048 };
-/* Room for the tallest strip of the widest block, with both halves of a gate. */
-enum { LEAST_SUMS_BYTES = 1152 * 1024 };
 
-/* The shares of L2. That of b holds one block; the next is arriving beside it. */
+/* The shares of L2. That of b holds one block; the next is arriving beside it, and the strips of a
+ * pass through. */
 static int64_t b_budget(void) {
-    return this_machine.l2 / 4;
+    return max_i64(this_machine.l2 / 8, (int64_t)128 * 1024);
 }
 static int64_t a_budget(void) {
     return max_i64(this_machine.l2 / 4, MOST_STAGED_BYTES);
@@ -30,7 +30,7 @@ static int64_t a_budget(void) {
 /* Sums are touched once a block of k. Where L2 is small, so is the rate that the next cache must
  * bear. */
 static int64_t sums_budget(void) {
-    return max_i64(this_machine.l2 * 9 / 16, LEAST_SUMS_BYTES);
+    return max_i64(this_machine.l2 * 3 / 8, (int64_t)768 * 1024);
 }
 
 /* The size of the fewest equal parts of at most `limit`, as a multiple of `step`. */
@@ -148,8 +148,11 @@ static void choose_keeping(blocking *s, const problem *p) {
     const int64_t strips = divide_up(p->m, shape->strip);
     const int64_t strip_bytes = max_i64(k_blocks(s) * shape->a_bytes, 1);
     const int64_t band = shared_budget(p) / strip_bytes * shape->strip;
+    const double restaging = shape->a_cycles * (double)p->m * (double)shape->depth *
+                             (double)divide_up(p->n, s->block_n) / s->threads;
     const bool is_costly =
-        shape->a_cycles > COSTLY_STAGING * shape->term_cycles * (double)s->block_n;
+        shape->a_cycles > COSTLY_STAGING * shape->term_cycles * (double)s->block_n &&
+        (s->threads == 1 || restaging > SHARING_CYCLES);
     const bool is_reused = output_columns(p) > s->block_n || half_count(p) > 1;
     if (is_reused && strips <= a_budget() / strip_bytes) {
         s->keeping = KEPT_BY_SEAT;
@@ -170,6 +173,8 @@ void settle_blocking(const problem *p, offer *chosen) {
     s->threads = threads_for(p, chosen->seconds * CYCLES_PER_SECOND);
     if (s->threads > 1)
         share_out(s, p);
+    s->b_is_far = (double)p->n * (double)shape->depth * weight_bytes(p) * (double)p->batch.count >
+                  (double)(s->threads * this_machine.l2);
     s->keeping = RESTAGED;
     s->shared_bytes = 0;
     s->a_bytes = shape->a_bytes;
@@ -192,8 +197,9 @@ size_t narrow_scratch_bound(const problem *largest) {
     if (largest->accumulator == WEFT_F64 ||
         (type_size(largest->b.type) >= 4 && !is_quantized(largest->b_format)))
         return 0;
-    const int64_t terms = 2 * WIDEST_BLOCK * 4;
-    const int64_t seat =
-        a_budget() + max_i64(b_budget(), MOST_STAGED_BYTES) + sums_budget() + terms;
+    /* Two halves, of sums for a strip at least, and of the terms of zero points. */
+    const int64_t row_bytes = (int64_t)2 * (WIDEST_BLOCK * 4 + CACHE_LINE);
+    const int64_t seat = a_budget() + max_i64(b_budget(), MOST_STAGED_BYTES) +
+                         max_i64(sums_budget(), MOST_STRIP_ROWS * row_bytes) + row_bytes;
     return (size_t)(shared_budget(largest) + thread_limit(&largest->threading) * seat + CACHE_LINE);
 }

@@ -19,6 +19,7 @@ typedef struct blocking {
     narrow_shape shape;
     a_keeping keeping;
     int32_t threads;
+    bool b_is_far; /* beyond the threads' L2s */
     int64_t band, block_m, block_n;
     /* Scratch memory: the band's, and then each seat's four parts. */
     int64_t shared_bytes, a_bytes, b_bytes, sums_bytes, terms_bytes;

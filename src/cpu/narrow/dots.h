@@ -113,11 +113,13 @@ INLINE void multiply_dot_tile(const word_kind kind, const int rows, const strip_
 }
 
 INLINE void multiply_dots_of(const word_kind kind, const strip_product *product) {
-    UNROLL
-    for (int rows = 1; rows <= DOT_ROWS; rows++) {
-        for (int64_t first = 0; product->rows == rows && first < product->b.count;
-             first += DOT_COLUMNS)
-            multiply_dot_tile(kind, rows, product, first);
+    for (int64_t first = 0; first < product->b.count; first += DOT_COLUMNS) {
+        if (product->rows == 1)
+            multiply_dot_tile(kind, 1, product, first);
+        else if (product->rows == 2)
+            multiply_dot_tile(kind, 2, product, first);
+        else
+            multiply_dot_tile(kind, DOT_ROWS, product, first);
     }
 }
 

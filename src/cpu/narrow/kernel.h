@@ -58,7 +58,7 @@ typedef struct panel_set {
 
 typedef struct strip_product {
     const input_block *block; /* of b */
-    int64_t rows;
+    int64_t row, rows;
     const char *a; /* as stage_a left it */
     panel_set b;
     /* There is room for shape->strip rows, and for the columns rounded up to column_step. What
@@ -70,6 +70,7 @@ typedef struct strip_product {
     /* Worth prefetching meanwhile (trickle.h), and maybe empty: the next strip of a, and this
      * strip's share of the next block of b. */
     panel_set next_a, next_b;
+    bool b_is_cold; /* no earlier strip has read or prefetched it, and it is likely beyond L2 */
 } strip_product;
 
 typedef struct narrow_kernel {

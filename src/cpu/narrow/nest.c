@@ -150,8 +150,10 @@ static void multiply_block(const task *t) {
     const bool is_last = b->k + b->depth == b->shape->depth;
     const int64_t end = t->where.row + t->where.rows;
     const int64_t strips = divide_up(t->where.rows, b->shape->strip);
-    /* One strip alone streams packed weights; the hardware's prefetchers do that better. */
+    /* One strip alone streams the weights, and a whole block ahead would be too far. */
     const panel_set ahead = strips > 1 || s->b_bytes ? next_block(t) : (panel_set){0};
+    const bool is_cold =
+        s->b_is_far && !s->b_bytes && (strips == 1 || (s->threads > 1 && b->k == 0));
 
     strip_product product = {.block = b, .sums_stride = sums_pitch(s), .adds = b->k > 0};
     product.b = s->b_bytes ? own->stage_b(b, t->staged_b) : own->locate_b(b);
@@ -163,6 +165,8 @@ static void multiply_block(const task *t) {
         if (t->must_stage_a)
             own->stage_a(&strip, staged);
         const view sums = strip_sums(t, b->half, strip.first);
+        product.b_is_cold = is_cold && i == 0;
+        product.row = strip.first;
         product.rows = strip.count;
         product.a = staged;
         product.sums = sums.data;

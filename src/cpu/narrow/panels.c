@@ -117,8 +117,9 @@ void choose_panel_format(weft_format *format) {
 /* The offset of the line that holds an element, and the distance to the next panel's. */
 static int64_t line_offset(const weft_format *format, int32_t half, int64_t k, int64_t column,
                            int64_t *stride) {
-    const int64_t line = k / terms_in_word(format->type), slab = round_down(line, SLAB_LINES);
-    *stride = min_i64(SLAB_LINES, panel_lines(format->type, format->k) - slab) * CACHE_LINE;
+    const int64_t lines = slab_lines(format->type, format->k);
+    const int64_t line = k / terms_in_word(format->type), slab = round_down(line, lines);
+    *stride = min_i64(lines, panel_lines(format->type, format->k) - slab) * CACHE_LINE;
     return half * half_bytes(format) + (slab * panel_count(format) + line - slab) * CACHE_LINE +
            column / PANEL_COLUMNS * *stride;
 }
@@ -153,11 +154,12 @@ static void pack_columns(void *argument, int64_t task, int32_t seat) {
     const char *matrix =
         (char *)job->destination + batch * format->matrix_elements * type_size(format->type);
 
+    const int64_t slab = slab_depth(format->type, format->k);
     for (int32_t half = 0; half <= format->gated; half++) {
         const view from = view_from(matrix_view(&job->halves[half], &job->batch, batch), 0, column);
         uint32_t sums[TASK_COLUMNS] = {0};
-        for (int64_t k = 0; k < format->k; k += slab_depth(format->type)) {
-            const int64_t depth = min_i64(slab_depth(format->type), format->k - k);
+        for (int64_t k = 0; k < format->k; k += slab) {
+            const int64_t depth = min_i64(slab, format->k - k);
             const panel_set to = packed_panels(format, matrix, half, k, column, depth, columns);
             fill_panels(best_engine(WEFT_F32), (char *)to.data, view_from(from, k, 0), depth,
                         columns);
@@ -182,9 +184,10 @@ weft_status pack_panels(const pack_job *job) {
 void widen_panel(const engine *e, view to, const weft_format *format, const char *matrix,
                  int32_t half, int64_t k, int64_t column, int64_t depth, int64_t columns) {
     const weft_type type = format->type;
+    const int64_t slab = slab_depth(type, format->k);
     for (int64_t done = 0, rows; done < depth; done += rows) {
         const int64_t row = k + done;
-        rows = min_i64(depth - done, slab_depth(type) - row % slab_depth(type));
+        rows = min_i64(depth - done, slab - row % slab);
         int64_t stride;
         char *first = (char *)matrix + line_offset(format, half, row, column, &stride) +
                       offset_in_line(type, row % 2, column % PANEL_COLUMNS) * type_size(type);

@@ -24,12 +24,17 @@ static inline int64_t terms_in_word(weft_type type) {
     return type_size(type) == 1 ? 4 : 2;
 }
 
-static inline int64_t slab_depth(weft_type type) {
-    return SLAB_LINES * terms_in_word(type);
-}
-
 static inline int64_t panel_lines(weft_type type, int64_t depth) {
     return round_up(divide_up(depth, terms_in_word(type)), CHUNK);
+}
+
+/* Half as deep again if that holds all of k, rather than leave a shallow second slab. */
+static inline int64_t slab_lines(weft_type type, int64_t k) {
+    return panel_lines(type, k) <= SLAB_LINES * 3 / 2 ? SLAB_LINES * 3 / 2 : SLAB_LINES;
+}
+
+static inline int64_t slab_depth(weft_type type, int64_t k) {
+    return slab_lines(type, k) * terms_in_word(type);
 }
 
 /* Lays out a block of any view. The engine is an f32 one. */

@@ -151,12 +151,19 @@ INLINE void multiply_strip(const word_tile tile, const strip_product *product) {
         multiply_tile(tile, product, panel, a_lines, ahead);
 }
 
+INLINE void multiply_if_tall(const word_kind kind, const int rows, const strip_product *product) {
+    if (rows <= tile_rows(kind) && product->rows == rows)
+        multiply_strip((word_tile){kind, rows, tile_width(rows)}, product);
+}
+
+/* Not a loop: compilers would unroll the tile's loops before knowing their lengths. */
 INLINE void multiply_words(const word_kind kind, const strip_product *product) {
-    UNROLL
-    for (int rows = 1; rows <= tile_rows(kind); rows++) {
-        if (product->rows == rows)
-            multiply_strip((word_tile){kind, rows, tile_width(rows)}, product);
-    }
+    multiply_if_tall(kind, 1, product);
+    multiply_if_tall(kind, 2, product);
+    multiply_if_tall(kind, 3, product);
+    multiply_if_tall(kind, 4, product);
+    multiply_if_tall(kind, 5, product);
+    multiply_if_tall(kind, MOST_WORD_ROWS, product);
 }
 
 INLINE double spin_words(const word_kind kind, int64_t rounds) {
@@ -199,7 +206,8 @@ static inline const char *shape_words(word_kind kind, const problem *p, narrow_s
     shape->strip = min_i64(p->m, tile_rows(kind));
     const int last_rows = (int)((p->m - 1) % tile_rows(kind) + 1);
     shape->column_step = (int64_t)tile_width(last_rows) * LANES;
-    shape->block_k = p->reproducible && type != WEFT_S8 ? REPRODUCIBLE_RUN : slab_depth(type);
+    shape->block_k =
+        p->reproducible && type != WEFT_S8 ? REPRODUCIBLE_RUN : slab_depth(type, shape->depth);
     fit_lines(p, type, WORD / terms_in_lane, shape);
     fit_panels(p, shape);
     const double rows = (double)p->m / (double)divide_up(p->m, tile_rows(kind));

@@ -41,7 +41,7 @@ INLINE void multiply_rows(const weft_type type, const int rows, const strip_prod
             advance_trickle(&ahead[1]);
             const char *a = product->a + line * a_pitch, *end = a + B_LINES * a_step;
             do {
-                __asm__("" : "+r"(a)); /* or the loop is unrolled, and grows eightfold */
+                __asm__("" : "+r"(a), "+r"(b)); /* or the loop is unrolled, and grows eightfold */
                 add_line(type, rows, sums, a, b, column % PANEL_COLUMNS, lanes);
                 b += CACHE_LINE;
             } while ((a += a_step) < end);
@@ -59,12 +59,24 @@ INLINE void multiply_rows(const weft_type type, const int rows, const strip_prod
     }
 }
 
+/* Not a loop: the sums stay in registers only if the rows are constant from the start. */
 INLINE void multiply_as(const weft_type type, const strip_product *product) {
-    UNROLL
-    for (int rows = 1; rows <= STRIP_ROWS; rows++) {
-        if (product->rows == rows)
-            multiply_rows(type, rows, product);
-    }
+    if (product->rows == 1)
+        multiply_rows(type, 1, product);
+    else if (product->rows == 2)
+        multiply_rows(type, 2, product);
+    else if (product->rows == 3)
+        multiply_rows(type, 3, product);
+    else if (product->rows == 4)
+        multiply_rows(type, 4, product);
+    else if (product->rows == 5)
+        multiply_rows(type, 5, product);
+    else if (product->rows == 6)
+        multiply_rows(type, 6, product);
+    else if (product->rows == 7)
+        multiply_rows(type, 7, product);
+    else
+        multiply_rows(type, STRIP_ROWS, product);
 }
 
 /* Widening costs as much as a row, and the engine's rate is that of one register. */
@@ -75,7 +87,8 @@ static inline const char *shape_as(weft_type type, const problem *p, const engin
         return refusal;
     shape->strip = min_i64(p->m, STRIP_ROWS);
     shape->column_step = PANEL_COLUMNS;
-    shape->block_k = p->reproducible && type != WEFT_S8 ? REPRODUCIBLE_RUN : slab_depth(type);
+    shape->block_k =
+        p->reproducible && type != WEFT_S8 ? REPRODUCIBLE_RUN : slab_depth(type, shape->depth);
     fit_lines(p, type, 2 * type_size(type), shape);
     fit_panels(p, shape);
     shape->term_cycles = (double)(p->m + divide_up(p->m, STRIP_ROWS)) / (double)p->m /

@@ -1,6 +1,6 @@
 /* AMX, for bf16 and int8. Tiles 0 to 3 hold 32 x 32 sums, 4 and 5 hold a, and 6 and 7 hold b. A
- * strip of a stays in L1 while b's panels stream past it from L2. Tiles only ever touch staged or
- * packed memory, so no tail reads beyond a row. */
+ * strip of a stays in L1 while b's panels stream past it from L2. Tiles touch the caller's a only
+ * where they are full, so no tail reads beyond a row. */
 #include "cpu/x86/amx.h"
 
 #include "cpu/narrow/lines.h"
@@ -15,8 +15,13 @@
 #define INLINE static inline __attribute__((always_inline))
 
 enum { TILE_ROWS = 16, TILE_BYTES = TILE_ROWS * CACHE_LINE };
-/* A product of two tiles takes 16 cycles, and waiting for L2 adds half as much again. */
-static const double PRODUCT_CYCLES = 24;
+/* A product of two tiles takes 16 cycles at best; waiting for L2 and the epilogue add the rest. */
+static const double PRODUCT_CYCLES = 40;
+/* Up to so many columns use each tile of a too seldom to repay a copy. */
+enum { FEW_COLUMNS = 128 };
+/* Tile loads leave the hardware's prefetchers behind, so cold panels are asked for this far ahead.
+ */
+enum { COLD_DISTANCE = 4 * TILE_BYTES };
 
 /* Linux kills a process that uses tiles without having asked. Leave enlarges every signal frame,
  * so it is sought only once a product could use it; it is refused if some thread's alternate
@@ -37,13 +42,31 @@ const char *amx_refusal(void) {
     return is_permitted() ? NULL : "the operating system does not permit AMX to this process";
 }
 
+static bool may_read_in_place(const problem *p) {
+    return p->n <= FEW_COLUMNS && p->a.column_stride == 1 && !is_quantized(p->b_format);
+}
+
+/* `block` is of either input. */
+static bool reads_in_place(const input_block *block, int64_t rows) {
+    return may_read_in_place(block->p) && rows == block->shape->strip &&
+           block->depth * type_size(block->a.type) % CACHE_LINE == 0;
+}
+
+static void stage_tiles(const input_block *strip, char *to) {
+    if (!reads_in_place(strip, strip->count))
+        stage_lines(strip, to);
+}
+
 static const char *shape_tiles(const problem *p, weft_type type, narrow_shape *shape) {
     if (amx_refusal())
         return amx_refusal();
     shape->strip = p->m <= TILE_ROWS ? p->m : (int64_t)2 * TILE_ROWS;
     shape->column_step = (int64_t)2 * PANEL_COLUMNS;
-    shape->block_k = slab_depth(type);
+    shape->block_k =
+        is_quantized(p->b_format) ? SLAB_LINES * terms_in_word(type) : slab_depth(type, p->k);
     fit_lines(p, type, type_size(type), shape);
+    if (may_read_in_place(p) && p->k % (CHUNK * terms_in_word(type)) == 0)
+        shape->a_cycles = 0;
     shape->term_cycles = PRODUCT_CYCLES * (double)divide_up(p->m, TILE_ROWS) /
                          ((double)p->m * PANEL_COLUMNS * CHUNK * (double)terms_in_word(type));
     return NULL;
@@ -82,11 +105,11 @@ INLINE void begin_sums(const bool is_tall, bool adds, const char *sums, int64_t 
         TILE_ZERO(3);
         return;
     }
-    TILE_STREAM(0, sums, stride);
-    TILE_STREAM(1, sums + CACHE_LINE, stride);
+    TILE_LOAD(0, sums, stride);
+    TILE_LOAD(1, sums + CACHE_LINE, stride);
     if (is_tall) {
-        TILE_STREAM(2, sums + TILE_ROWS * stride, stride);
-        TILE_STREAM(3, sums + TILE_ROWS * stride + CACHE_LINE, stride);
+        TILE_LOAD(2, sums + TILE_ROWS * stride, stride);
+        TILE_LOAD(3, sums + TILE_ROWS * stride + CACHE_LINE, stride);
     }
 }
 
@@ -99,29 +122,71 @@ INLINE void store_sums(const bool is_tall, char *sums, int64_t stride) {
     }
 }
 
+/* Addresses are integers, as they may lie past the end. NOLINTBEGIN(performance-no-int-to-ptr) */
+
+/* Two rows of the next tile's sums, into L1. */
+INLINE void prefetch_sums(const char *sums, int64_t stride, int64_t pair) {
+    const uintptr_t first = (uintptr_t)sums + (uintptr_t)(2 * (CACHE_LINE + pair * stride));
+    for (int64_t i = 0; i < 4; i++)
+        __builtin_prefetch((const void *)(first + (uintptr_t)(i / 2 * stride + i % 2 * CACHE_LINE)),
+                           1);
+}
+
+/* Into L2. The stream goes on in the next two panels. */
+INLINE void prefetch_panels(const panel_set *b, const char *left, int64_t offset) {
+    offset += COLD_DISTANCE;
+    const uintptr_t first =
+        (uintptr_t)left +
+        (uintptr_t)(offset < b->bytes ? offset : offset - b->bytes + 2 * b->stride);
+    for (uintptr_t line = first; line < first + TILE_BYTES; line += CACHE_LINE) {
+        __builtin_prefetch((const void *)line, 0, 2);
+        __builtin_prefetch((const void *)(line + (uintptr_t)b->stride), 0, 2);
+    }
+}
+
+/* NOLINTEND(performance-no-int-to-ptr) */
+
+typedef struct a_tiles {
+    const char *first;
+    int64_t row_pitch, chunk_pitch;
+} a_tiles;
+
+static a_tiles find_a(const strip_product *product) {
+    const input_block *block = product->block;
+    if (!reads_in_place(block, product->rows))
+        return (a_tiles){product->a, CACHE_LINE, block->shape->strip * CACHE_LINE};
+    const view a = view_from(block->a, product->row, block->k);
+    return (a_tiles){a.data, a.row_stride * type_size(a.type), CACHE_LINE};
+}
+
 INLINE void multiply_tiles(const weft_type a_type, const bool is_tall,
                            const strip_product *product) {
     const panel_set b = product->b;
+    const a_tiles a = find_a(product);
     const int64_t chunks = panel_lines(a_type, product->block->depth) / CHUNK;
-    const int64_t a_pitch = product->block->shape->strip * CACHE_LINE;
     const int64_t stride = product->sums_stride * WORD, steps = divide_up(b.count, 2) * chunks;
     trickle next_a = start_trickle(product->next_a, steps);
     trickle next_b = start_trickle(product->next_b, steps);
     for (int64_t panel = 0; panel < b.count; panel += 2) {
         /* An odd last panel is repeated, into the spare columns of the sums. */
-        const char *left = b.data + panel * b.stride, *a = product->a;
+        const char *left = b.data + panel * b.stride;
         const char *right = panel + 1 < b.count ? left + b.stride : left;
         char *sums = (char *)product->sums + panel * CACHE_LINE;
         begin_sums(is_tall, product->adds, sums, stride);
-        for (int64_t chunk = 0; chunk < chunks; chunk++, a += a_pitch) {
+        for (int64_t chunk = 0; chunk < chunks; chunk++) {
+            const char *upper = a.first + chunk * a.chunk_pitch;
             TILE_STREAM(6, left + chunk * TILE_BYTES, CACHE_LINE);
-            TILE_LOAD(4, a, CACHE_LINE);
+            TILE_LOAD(4, upper, a.row_pitch);
             ADD_PRODUCT(a_type, 0, 4, 6);
             TILE_STREAM(7, right + chunk * TILE_BYTES, CACHE_LINE);
             ADD_PRODUCT(a_type, 1, 4, 7);
             advance_trickle(&next_a);
+            if (product->b_is_cold)
+                prefetch_panels(&b, left, chunk * TILE_BYTES);
             if (is_tall) {
-                TILE_LOAD(5, a + TILE_BYTES, CACHE_LINE);
+                if (chunk < TILE_ROWS)
+                    prefetch_sums(sums, stride, chunk);
+                TILE_LOAD(5, upper + TILE_ROWS * a.row_pitch, a.row_pitch);
                 ADD_PRODUCT(a_type, 2, 5, 6);
                 ADD_PRODUCT(a_type, 3, 5, 7);
             }
@@ -185,7 +250,7 @@ const narrow_kernel amx_bf16 = {.name = "amx_bf16",
                                 .isa = "amx",
                                 .choose_shape = shape_bf16,
                                 .has_own_order = true,
-                                .stage_a = stage_lines,
+                                .stage_a = stage_tiles,
                                 .locate_b = locate_panels,
                                 .stage_b = stage_panels,
                                 .multiply = amx_multiply_bf16,
@@ -218,7 +283,7 @@ static double spin_int8(int64_t rounds) {
 const narrow_kernel amx_int8 = {.name = "amx_int8",
                                 .isa = "amx",
                                 .choose_shape = shape_int8,
-                                .stage_a = stage_lines,
+                                .stage_a = stage_tiles,
                                 .locate_b = locate_panels,
                                 .stage_b = stage_panels,
                                 .multiply = multiply_int8,

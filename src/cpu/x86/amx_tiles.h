@@ -14,8 +14,10 @@ typedef struct tile_config {
 #define TILES_RELEASE() __asm__ volatile("tilerelease")
 #define TILE_ZERO(tile) __asm__ volatile("tilezero %%tmm" #tile : :)
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): an instruction must be a bare literal */
 #define TILE_MOVE(instruction, address, stride)                                                    \
     __asm__ volatile(instruction : : "r"(address), "r"((int64_t)(stride)) : "memory")
+/* NOLINTEND(bugprone-macro-parentheses) */
 #define TILE_LOAD(tile, from, stride) TILE_MOVE("tileloadd (%0,%1,1), %%tmm" #tile, from, stride)
 /* For data that is read once, and should not push the rest out of L1. */
 #define TILE_STREAM(tile, from, stride)                                                            \
