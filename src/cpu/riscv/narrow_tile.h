@@ -10,9 +10,18 @@
 
 enum { STRIP_ROWS = 8 };
 
+/* Sums that were cast from one to the other would not stay in registers. */
+#ifdef INTEGER_SUMS
+typedef vint32m2_t sum_row;
+#define SUMS_OF(floats, integers) integers
+#else
+typedef vec sum_row;
+#define SUMS_OF(floats, integers) floats
+#endif
+
 /* Adds the products of one of b's lines, from `column` on, and the terms of a that meet it. Those
  * begin at `a` in the first row. The includer defines it. */
-INLINE void add_line(weft_type type, int rows, vec *const *sums, const char *a, const char *line,
+INLINE void add_line(int rows, sum_row *const *sums, const char *a, const char *line,
                      int64_t column, size_t lanes);
 
 INLINE void add_floats(const int rows, vec *const *sums, const char *a, vec weights, size_t lanes) {
@@ -32,9 +41,10 @@ INLINE void multiply_rows(const weft_type type, const int rows, const strip_prod
     trickle ahead[2] = {start_trickle(product->next_b, turns),
                         start_trickle(product->next_a, turns)};
     for (int64_t column = 0; column < columns; column += (int64_t)lanes) {
-        const vec zero = SPLAT(m2)(0, lanes);
-        vec s0 = zero, s1 = zero, s2 = zero, s3 = zero, s4 = zero, s5 = zero, s6 = zero, s7 = zero;
-        vec *const sums[STRIP_ROWS] = {&s0, &s1, &s2, &s3, &s4, &s5, &s6, &s7};
+        const sum_row zero = SUMS_OF(SPLAT(m2), __riscv_vmv_v_x_i32m2)(0, lanes);
+        sum_row s0 = zero, s1 = zero, s2 = zero, s3 = zero, s4 = zero, s5 = zero, s6 = zero,
+                s7 = zero;
+        sum_row *const sums[STRIP_ROWS] = {&s0, &s1, &s2, &s3, &s4, &s5, &s6, &s7};
         const char *b = product->b.data + column / PANEL_COLUMNS * product->b.stride;
         for (int64_t line = 0; line < a_lines; line++) {
             advance_trickle(&ahead[0]);
@@ -42,18 +52,18 @@ INLINE void multiply_rows(const weft_type type, const int rows, const strip_prod
             const char *a = product->a + line * a_pitch, *end = a + B_LINES * a_step;
             do {
                 __asm__("" : "+r"(a), "+r"(b)); /* or the loop is unrolled, and grows eightfold */
-                add_line(type, rows, sums, a, b, column % PANEL_COLUMNS, lanes);
+                add_line(rows, sums, a, b, column % PANEL_COLUMNS, lanes);
                 b += CACHE_LINE;
             } while ((a += a_step) < end);
         }
         UNROLL
         for (int i = 0; i < rows; i++) {
-            float *to = (float *)product->sums + i * product->sums_stride + column;
-            vec sum = *sums[i];
-            if (product->adds && type == WEFT_S8)
-                sum = FROM_BITS(__riscv_vadd(BITS_OF(LOAD(m2)(to, lanes)), BITS_OF(sum), lanes));
-            else if (product->adds)
-                sum = __riscv_vfadd(LOAD(m2)(to, lanes), sum, lanes);
+            SUMS_OF(float, int32_t) *to = product->sums;
+            to += i * product->sums_stride + column;
+            sum_row sum = *sums[i];
+            if (product->adds)
+                sum = SUMS_OF(__riscv_vfadd, __riscv_vadd)(
+                    SUMS_OF(LOAD(m2), __riscv_vle32_v_i32m2)(to, lanes), sum, lanes);
             STORE(to, sum, lanes);
         }
     }

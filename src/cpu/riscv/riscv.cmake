@@ -18,7 +18,8 @@ cmake_pop_check_state()
 
 if(WEFT_HAS_RVV_INTRINSICS)
   target_sources(weft_objects PRIVATE riscv/isas.c)
-  weft_add_kernels(rvv_narrow riscv/narrow.c ${rvv_flags})
+  weft_add_kernels(rvv_bf16 riscv/bf16.c ${rvv_flags})
+  weft_add_kernels(rvv_int8 riscv/int8.c ${rvv_flags})
   weft_add_kernels(rvv_zvfh riscv/zvfh.c ${rvv_flags}_zvfh)
   # The main loop's order is written for in-order cores. Left to themselves, compilers put each
   # addition just before the load that needs it, which costs a fifth of a SpacemiT X60's rate.

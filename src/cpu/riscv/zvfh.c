@@ -1,9 +1,8 @@
 /* f16 widened in registers by Zvfh's conversion. That is all it uses, so Zvfhmin will do. */
 #include "cpu/riscv/narrow_tile.h"
 
-INLINE void add_line(const weft_type type, const int rows, vec *const *sums, const char *a,
-                     const char *line, int64_t column, size_t lanes) {
-    (void)type;
+INLINE void add_line(const int rows, sum_row *const *sums, const char *a, const char *line,
+                     int64_t column, size_t lanes) {
     UNROLL
     for (int64_t term = 0; term < 2; term++) {
         const void *halves = (const uint16_t *)line + term * PANEL_COLUMNS + column;
