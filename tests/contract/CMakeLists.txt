@@ -1,7 +1,8 @@
 # The static library, so that the linker can route its requests for memory and threads to supply.c.
 add_executable(weft_contract
-  abi.c errors.c fixtures.c floating_point.c groups.c integers.c large.c layout.c narrow.c narrow_kernels.c overlap.c
-  quantized.c scaling.c scarcity.c settings.c shortcut.c supply.c threads.c)
+  abi.c errors.c fixtures.c floating_point.c groups.c integers.c large.c layout.c narrow.c
+  narrow_kernels.c overlap.c quantized.c scaling.c scarcity.c settings.c shortcut.c supply.c
+  threads.c)
 target_link_libraries(weft_contract PRIVATE weft_harness weft_static Threads::Threads
                                             ${CMAKE_DL_LIBS} m)
 foreach(function malloc calloc realloc aligned_alloc posix_memalign mmap pthread_create)
