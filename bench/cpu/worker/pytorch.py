@@ -45,7 +45,7 @@ def packed_call(a: torch.Tensor, b: torch.Tensor) -> Call:
     packed = torch.ops.onednn.qlinear_prepack(weights, list(a.shape))
     scales, zeros = torch.ones(b.shape[1]), torch.zeros(b.shape[1], dtype=torch.int64)
     linear = torch.ops.onednn.qlinear_pointwise.default
-    rest = (None, 1.0, 0, torch.float32, "none", [], "")
+    rest: tuple[object, ...] = (None, 1.0, 0, torch.float32, "none", [], "")
     return lambda: linear(a, 1.0, 0, packed, scales, zeros, *rest)
 
 
