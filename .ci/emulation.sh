@@ -4,6 +4,8 @@
 # panels at the longest vector length.
 THOROUGH=(--device cpu --cases 30 --scale 0.4)
 BRIEF=(--device cpu --cases 16 --scale 0.2)
+# For the portable kernels, which the native stages test in depth.
+GLANCE=(--device cpu --cases 8 --scale 0.1 --only random)
 
 # What runs under emulation, and with it all that is installed.
 EMULATED=(weft_cli weft_conformance weft_contract weft_gemm_test)

@@ -30,7 +30,8 @@ for vlen in 128 256 512 1024; do
 done
 start "V without Zvfh" prints "with rvv" qemu-riscv64 -L /usr/riscv64-linux-gnu \
     -cpu rv64,v=true,vext_spec=v1.0 "$suite" --device cpu --scale 0.2 --kernel default --only hard
-start "no V" prints "with generic" "${without_v[@]}" "$suite" "${BRIEF[@]}"
+start "no V" prints "with generic" "${without_v[@]}" "$suite" "${BRIEF[@]}" --kernel default
+start "no V, each kernel" "${without_v[@]}" "$suite" "${GLANCE[@]}" --kernel generic
 start "no V, bits" same_bits "${without_v[@]}" "$suite"
 finish
 

@@ -11,7 +11,7 @@ suite=$WORK/arm/bin/weft_conformance
 
 start "NEON" "${a53[@]}" "$suite" "${THOROUGH[@]}" --kernel neon
 start "dispatch" prints "with neon" "${a53[@]}" "$suite" "${BRIEF[@]}" --kernel default
-start "portable C" "${a53[@]}" "$suite" "${BRIEF[@]}" --kernel generic
+start "portable C" "${a53[@]}" "$suite" "${GLANCE[@]}" --kernel generic
 start "bits" same_bits "${a53[@]}" "$suite"
 start "bits of portable C" same_bits env WEFT_MAX_ISA=generic "${a53[@]}" "$suite"
 start "weft bench" prints neon_f32 "${a53[@]}" "$WORK/arm/bin/weft" bench 32 32 32 --threads 1
