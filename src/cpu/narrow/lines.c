@@ -114,7 +114,8 @@ const char *dense_type_refusal(const problem *p, weft_type type, bool needs_a_al
 void fit_lines(const problem *p, weft_type type, int64_t staged_size, narrow_shape *shape) {
     const bool streams_rows = !p->b_format && p->b.column_stride == 1 && !p->reproducible &&
                               p->m <= FEW_ROWS && p->n * type_size(type) >= LONG_ROW_BYTES;
-    const int64_t depth = min_i64(streams_rows ? STREAMED_DEPTH : shape->block_k, max_i64(shape->depth, 1));
+    const int64_t depth =
+        min_i64(streams_rows ? STREAMED_DEPTH : shape->block_k, max_i64(shape->depth, 1));
     shape->block_k = panel_lines(type, depth) * terms_in_word(type);
     shape->a_bytes = shape->strip * shape->block_k * staged_size;
     shape->a_cycles = p->a.column_stride == 1 ? COPY_CYCLES * (double)staged_size : GATHER_CYCLES;
