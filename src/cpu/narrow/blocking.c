@@ -154,10 +154,15 @@ static void choose_keeping(blocking *s, const problem *p) {
         shape->a_cycles > COSTLY_STAGING * shape->term_cycles * (double)s->block_n &&
         (s->threads == 1 || restaging > SHARING_CYCLES);
     const bool is_reused = output_columns(p) > s->block_n || half_count(p) > 1;
-    if (is_reused && strips <= a_budget() / strip_bytes) {
+    const bool can_share = is_reused && is_costly && p->batch.count == 1 && band >= s->block_m;
+    /* Threads that each keep a must each stage all of it. */
+    const double repeated =
+        shape->a_cycles * (double)p->m * (double)shape->depth * (1 - 1.0 / s->threads);
+    if (is_reused && strips <= a_budget() / strip_bytes &&
+        !(can_share && repeated > SHARING_CYCLES)) {
         s->keeping = KEPT_BY_SEAT;
         s->a_bytes = strips * strip_bytes;
-    } else if (is_reused && is_costly && p->batch.count == 1 && band >= s->block_m) {
+    } else if (can_share) {
         s->keeping = SHARED;
         s->band = even_steps(p->m, band, s->block_m);
         s->shared_bytes = divide_up(min_i64(s->band, p->m), shape->strip) * strip_bytes;
