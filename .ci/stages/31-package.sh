@@ -4,7 +4,7 @@ need_pip --into "$WORK/package" --group test
 
 after test # whose objects are reused, so that only the binding is compiled
 export UV_PYTHON=$WORK/package
-CMAKE_GENERATOR="Unix Makefiles" CMAKE_BUILD_PARALLEL_LEVEL=$JOBS \
+CC=cc CMAKE_GENERATOR="Unix Makefiles" CMAKE_BUILD_PARALLEL_LEVEL=$JOBS \
     uv build --quiet --wheel --clear --out-dir "$WORK/wheel" \
     -C cmake.args="-DWEFT_WERROR=ON;-DWEFT_CUDA=OFF;-DWEFT_XE=OFF"
 uv pip install --quiet --reinstall-package weft "$WORK"/wheel/weft-*.whl

@@ -79,7 +79,7 @@ static int32_t awq_nibble(int64_t column) {
 /* A quad from `count` of AWQ's words of each row. A word holds eight columns. */
 INLINE void split_awq_words(const uint8_t *const line[4], const int64_t count,
                             uint32_t *restrict to) {
-    uint32_t bytes[CODE_WIDTH / 2 + 4];
+    uint32_t bytes[CODE_WIDTH / 2 + 4] = {0};
     interleave(line, 4 * count, 1, bytes);
     for (int64_t word = 0; word < count; word++) {
         for (int32_t column = 0; column < 8; column++) {
