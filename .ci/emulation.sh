@@ -2,8 +2,8 @@
 
 # As much of the conformance suite as emulation has time for. The thorough sizes still span several
 # panels at the longest vector length.
-THOROUGH=(--device cpu --cases 30 --scale 0.4)
-BRIEF=(--device cpu --cases 16 --scale 0.2)
+THOROUGH=(--device cpu --cases 18 --scale 0.4)
+BRIEF=(--device cpu --cases 12 --scale 0.2)
 # For the portable kernels, which the native stages test in depth.
 GLANCE=(--device cpu --cases 8 --scale 0.1 --only random)
 

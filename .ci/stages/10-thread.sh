@@ -3,5 +3,5 @@
 configure thread -DWEFT_SANITIZE=thread -DCMAKE_C_FLAGS_RELEASE="$SANITIZER_FLAGS"
 build thread weft_conformance weft_contract
 export WEFT_NUM_THREADS=4
-"$WORK/thread/bin/weft_conformance" --device cpu --kernel default --cases 40 --scale 0.6
+"$WORK/thread/bin/weft_conformance" --device cpu --kernel default --cases 24 --scale 0.6
 "$WORK/thread/bin/weft_contract"

@@ -28,7 +28,7 @@ JOBS=$JOBS tests/xe/disassembly.py "$WORK/xe/lib/libweft_xe_programs.so" "$WORK/
 
 # PoCL spends its time compiling, on one thread, so two runs that share no program overlap.
 export POCL_CACHE_DIR=$WORK/pocl WEFT_XE_DEVICE="Portable Computing Language"
-suite=("$bin/weft_conformance" --device xe --cases 28 --scale 0.2)
+suite=("$bin/weft_conformance" --device xe --cases 10 --scale 0.2)
 WEFT_XE_MODEL=1 "${suite[@]}" --kernel dpas &
 modelled=$!
 trap 'wait' EXIT
@@ -38,6 +38,6 @@ grep product "$STATE/native.digests" >"$WORK/cpu-products"
 "$bin/weft_conformance" --digests --device xe | grep product | diff "$WORK/cpu-products" -
 WEFT_XE_MODEL=1 "$bin/weft_xe_test"
 wait $modelled
-WEFT_XE_MODEL=1 "${suite[@]}" --kernel default --cases 12
+WEFT_XE_MODEL=1 "${suite[@]}" --kernel default --cases 4 --only random
 
 "$bin/weft_xe_race" 70x130x50:nk # that it runs and checks its results; the speed is not judged

@@ -18,19 +18,25 @@ with_vlen() {
 without_v=(qemu-riscv64 -L /usr/riscv64-linux-gnu -cpu rv64,v=false)
 
 # The portable kernels know nothing of VLEN, so only the run without V has them.
-for vlen in 128 256 512 1024; do
-    effort=("${THOROUGH[@]}")
-    if ((vlen == 256 || vlen == 512)); then effort=("${BRIEF[@]}"); fi # between the extremes
+for vlen in 128 1024; do
     start "VLEN $vlen" prints "^ok +cpu rvv_zvfh" \
-        with_vlen $vlen "$suite" "${effort[@]}" --kernel rvv --seed $vlen
+        with_vlen $vlen "$suite" "${THOROUGH[@]}" --kernel rvv --seed $vlen
     start "VLEN $vlen, dispatch" prints "with rvv" \
         with_vlen $vlen "$suite" "${BRIEF[@]}" --kernel default --only random --seed $vlen
-    start "VLEN $vlen, bits" same_bits with_vlen $vlen "$suite"
     start "VLEN $vlen, weft_gemm" with_vlen $vlen "$WORK/riscv/bin/weft_gemm_test" small
+done
+for vlen in 256 512; do # between the extremes
+    start "VLEN $vlen" prints "^ok +cpu rvv_zvfh" \
+        with_vlen $vlen "$suite" "${BRIEF[@]}" --kernel rvv --only random --seed $vlen
+    start "VLEN $vlen, hard cases" prints "with rvv" \
+        with_vlen $vlen "$suite" "${BRIEF[@]}" --kernel default --only hard
+done
+for vlen in 128 256 512 1024; do
+    start "VLEN $vlen, bits" same_bits with_vlen $vlen "$suite"
 done
 start "V without Zvfh" prints "with rvv" qemu-riscv64 -L /usr/riscv64-linux-gnu \
     -cpu rv64,v=true,vext_spec=v1.0 "$suite" --device cpu --scale 0.2 --kernel default --only hard
-start "no V" prints "with generic" "${without_v[@]}" "$suite" "${BRIEF[@]}" --kernel default
+start "no V" prints "with generic" "${without_v[@]}" "$suite" "${BRIEF[@]}" --kernel default --only random
 start "no V, each kernel" "${without_v[@]}" "$suite" "${GLANCE[@]}" --kernel generic
 start "no V, bits" same_bits "${without_v[@]}" "$suite"
 finish

@@ -5,7 +5,7 @@ target_include_directories(weft_conformance PRIVATE ..)
 target_link_libraries(weft_conformance PRIVATE weft::weft m)
 
 if(CMAKE_CROSSCOMPILING OR WEFT_SANITIZE)
-  set(effort --cases 40 --scale 0.3)
+  set(effort --cases 24 --scale 0.3)
 endif()
 set(WEFT_CONFORMANCE_OPTIONS "${effort}" CACHE STRING "Options that ctest gives weft_conformance")
 

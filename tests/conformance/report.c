@@ -22,7 +22,10 @@ static void write_text(const char *text) {
 /* Passes the signal on, so that a sanitizer or debugger still sees it. */
 static void on_fatal_signal(int number, siginfo_t *info, void *context) {
     (void)context;
-    write_text("FAILED: a fatal signal (a guard page, if the fault is in memory)\n  replay: ");
+    write_text(number == SIGTERM
+                   ? "FAILED: told to stop, as by a time limit"
+                   : "FAILED: a fatal signal (a guard page, if the fault is in memory)");
+    write_text("\n  replay: ");
     write_text(replay_command);
     write_text("\n");
     sigaction(number, &earlier_actions[number], NULL);
