@@ -26,18 +26,20 @@ g++ -std=c++17 -Wall -Wextra -Wpedantic -Werror -fsyntax-only -x c++ "$prefix/in
 
 JOBS=$JOBS tests/xe/disassembly.py "$WORK/xe/lib/libweft_xe_programs.so" "$WORK/intel/ocloc"
 
-# PoCL spends its time compiling, on one thread, so two runs that share no program overlap.
+# PoCL spends its time compiling, on one thread, so two runs that share no program overlap. Each
+# kernel gets random cases, and the hard cases and sweeps go through dispatch alone.
 export POCL_CACHE_DIR=$WORK/pocl WEFT_XE_DEVICE="Portable Computing Language"
-suite=("$bin/weft_conformance" --device xe --cases 10 --scale 0.2)
-WEFT_XE_MODEL=1 "${suite[@]}" --kernel dpas &
+suite=("$bin/weft_conformance" --device xe --cases 14 --scale 0.2)
+WEFT_XE_MODEL=1 "${suite[@]}" --kernel dpas --only random &
 modelled=$!
 trap 'wait' EXIT
-"${suite[@]}"
+"${suite[@]}" --only random
+"${suite[@]}" --kernel default --only sweep
 "$bin/weft_conformance" --device xe --kernel default --only hard # with those at a grid's limits
 grep product "$STATE/native.digests" >"$WORK/cpu-products"
 "$bin/weft_conformance" --digests --device xe | grep product | diff "$WORK/cpu-products" -
 WEFT_XE_MODEL=1 "$bin/weft_xe_test"
 wait $modelled
-WEFT_XE_MODEL=1 "${suite[@]}" --kernel default --cases 4 --only random
+WEFT_XE_MODEL=1 "${suite[@]}" --kernel default --only hard
 
 "$bin/weft_xe_race" 70x130x50:nk # that it runs and checks its results; the speed is not judged
