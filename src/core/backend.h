@@ -8,7 +8,7 @@
 #include "core/problem.h"
 
 /* Raise it when a struct that crosses this boundary changes. */
-enum { BACKEND_INTERFACE = 2 };
+enum { BACKEND_INTERFACE = 3 };
 
 enum { MAX_KERNELS = 96, DESCRIPTION_CAPACITY = 256 };
 
@@ -22,7 +22,9 @@ typedef struct offer {
     double seconds;   /* estimated; the lowest wins, and the earlier kernel on a tie */
     bool unbeatable;  /* ends the bidding, for problems so small that bidding would show */
     size_t workspace; /* bytes that suffice at any alignment of operands and workspace */
-    union {           /* the back end's own: tiles, splits, threads */
+    /* NULL, or why this way is far from the hardware's limit. It completes "because ...". */
+    const char *fallback;
+    union { /* the back end's own: tiles, splits, threads */
         unsigned char bytes[192];
         int64_t alignment;
     } schedule;

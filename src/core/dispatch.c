@@ -27,6 +27,7 @@ static const char *ask(const problem *p, int32_t index, offer *result) {
     result->kernel = bidder;
     result->unbeatable = false;
     result->workspace = 0;
+    result->fallback = NULL;
     return bidder->bid(bidder, p, result);
 }
 
@@ -100,8 +101,15 @@ __attribute__((format(printf, 3, 4))) static void append(char *text, size_t capa
     va_end(arguments);
 }
 
+/* Below 256 cubed, a call is over too soon for its kernel to matter much. */
+static bool is_large(const problem *p) {
+    const int64_t matrices = p->is_grouped ? 1 : p->batch.count;
+    return (double)matrices * (double)p->m * (double)p->n * (double)p->k >= 0x1p24;
+}
+
 void explain_choice(const problem *p, const char *wanted, const offer *chosen, char *text,
                     size_t capacity) {
+    const char *fallback = is_large(p) ? chosen->fallback : NULL;
     problem typical;
     if (runner_of(p)) {
         runner_of(p)->find_typical(p, &typical);
@@ -109,7 +117,8 @@ void explain_choice(const problem *p, const char *wanted, const offer *chosen, c
     }
     char schedule[DESCRIPTION_CAPACITY];
     chosen->kernel->describe(p, chosen, schedule, sizeof schedule);
-    snprintf(text, capacity, "%s: %s\n", chosen->kernel->name, schedule);
+    snprintf(text, capacity, "%s: %s%s%s\n", chosen->kernel->name, schedule,
+             fallback ? "; a generic fallback, because " : "", fallback ? fallback : "");
     for (int32_t i = 0; i < p->device->kernel_count; i++) {
         const kernel *other = p->device->kernels[i];
         if (other == chosen->kernel)

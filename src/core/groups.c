@@ -1,4 +1,5 @@
 /* Validates the shapes and index vectors of a grouped product. */
+#include "core/backend.h"
 #include "core/call.h"
 #include "core/error.h"
 #include "core/settings.h"
@@ -6,7 +7,8 @@
 #include <inttypes.h>
 
 static weft_status read_indices(const matmul_call *call, const problem *p, const char *name,
-                                const weft_tensor *tensor, const int32_t **indices) {
+                                const weft_tensor *tensor, const int32_t **indices,
+                                int64_t *offset) {
     byte_range range;
     RETURN_IF_FAILED(check_tensor(name, tensor, &range));
     if (tensor->type != WEFT_S32 || tensor->rank != 1)
@@ -15,8 +17,9 @@ static weft_status read_indices(const matmul_call *call, const problem *p, const
     if (tensor->shape[0] > 1 && tensor->stride[0] != 1)
         return fail(WEFT_INVALID, "%s has the stride %" PRId64 ": it must be contiguous", name,
                     tensor->stride[0]);
+    *offset = p->device->backend->has_addresses ? 0 : tensor->offset;
     *indices = tensor->data && range.begin != range.end
-                   ? (const int32_t *)tensor->data + tensor->offset
+                   ? (const int32_t *)tensor->data + (tensor->offset - *offset)
                    : NULL;
     return call->will_run ? check_input(call, p, name, tensor, range) : WEFT_OK;
 }
@@ -43,14 +46,17 @@ weft_status read_groups(const matmul_call *call, problem *p, bool gated) {
                            .scatters = given.c_rows != NULL,
                            .a_height = call->a->shape[0],
                            .c_height = call->c->shape[0]};
-    RETURN_IF_FAILED(read_indices(call, p, "groups.sizes", given.sizes, &groups->sizes));
+    RETURN_IF_FAILED(
+        read_indices(call, p, "groups.sizes", given.sizes, &groups->sizes, &groups->sizes_offset));
     if (given.sizes->shape[0] != call->b->shape[0])
         return fail(WEFT_INVALID, "groups.sizes is %s but b is %s: each matrix needs a size",
                     shape_of(given.sizes).text, shape_of(call->b).text);
     if (given.a_rows)
-        RETURN_IF_FAILED(read_indices(call, p, "groups.a_rows", given.a_rows, &groups->a_rows));
+        RETURN_IF_FAILED(read_indices(call, p, "groups.a_rows", given.a_rows, &groups->a_rows,
+                                      &groups->a_rows_offset));
     if (given.c_rows)
-        RETURN_IF_FAILED(read_indices(call, p, "groups.c_rows", given.c_rows, &groups->c_rows));
+        RETURN_IF_FAILED(read_indices(call, p, "groups.c_rows", given.c_rows, &groups->c_rows,
+                                      &groups->c_rows_offset));
 
     const weft_tensor *from = given.a_rows ? given.a_rows : call->a;
     const weft_tensor *to = given.c_rows ? given.c_rows : call->c;

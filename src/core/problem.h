@@ -70,6 +70,8 @@ typedef struct row_groups {
     const int32_t *a_rows, *c_rows; /* m of them, each set only if the flag below is */
     bool gathers, scatters;         /* for bids, which may not look at addresses */
     int64_t a_height, c_height;     /* a row is skipped unless its indices lie below these */
+    /* Without addresses, the three above are handles, and start so many elements into them. */
+    int64_t sizes_offset, a_rows_offset, c_rows_offset;
 } row_groups;
 
 static inline cpu_threading threading_of(const weft_options *options) {

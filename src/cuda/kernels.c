@@ -79,6 +79,12 @@ static const char *refusal(const kernel_traits *traits, const problem *p) {
     return traits->family == FAMILY_WGMMA ? wgmma_refusal(traits, p) : NULL;
 }
 
+static const char *why_generic(const kernel_traits *traits, const problem *p) {
+    if (traits->family == FAMILY_FMA && type_size(p->a.type) == 2 && type_size(p->b.type) == 2)
+        return "16-bit inputs go without tensor cores";
+    return traits->serves == MATH_FP8 ? "fp8 is widened to f16" : NULL;
+}
+
 static const char *bid(const kernel *self, const problem *p, offer *result) {
     /* Families differ in their bits. This puts them in a fixed order, whatever the shape. */
     const double family_penalty = 1e4;
@@ -90,6 +96,7 @@ static const char *bid(const kernel *self, const problem *p, offer *result) {
     schedule s;
     describe_product(p, traits, &x);
     result->seconds = choose_schedule(&x, &s);
+    result->fallback = why_generic(traits, p);
     if (p->reproducible && (permitted_arithmetic(p) & (MATH_F16 | MATH_BF16 | MATH_FP8)))
         result->seconds += family_penalty * traits->family;
     memcpy(result->schedule.bytes, &s, sizeof s);

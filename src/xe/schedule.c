@@ -199,6 +199,7 @@ const char *bid(const kernel *self, const problem *p, offer *result) {
         !dpas_refusal(p, false))
         return "reproducible products of these types and sizes all go to DPAS";
 
+    result->fallback = tile->uses_dpas ? NULL : "the kernel is portable OpenCL";
     best = with_splits(best, tile, p, 1);
     result->seconds = estimate_seconds(tile, p, &best);
     for (int64_t splits = 2; splits <= MOST_SPLITS && !p->reproducible; splits *= 2) {
