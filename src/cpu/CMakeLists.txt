@@ -3,7 +3,7 @@ target_sources(weft_objects PRIVATE
   measure.c parallel.c pool.c reserve.c schedule.c scratch.c share.c shortcut.c tiny.c
   tiny_complex.c
   triangle.c groups.c weights.c generic/isas.c generic/narrow.c narrow/blocking.c narrow/lines.c
-  narrow/list.c narrow/nest.c narrow/panels.c narrow/zero_points.c)
+  narrow/list.c narrow/nest.c narrow/panels.c narrow/zero_points.c narrow/fp8.c)
 
 # Only these objects get an ISA's flags, so one binary runs on every CPU of its architecture.
 function(weft_add_object target source)

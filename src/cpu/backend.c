@@ -40,6 +40,8 @@ static const char *bid(const kernel *self, const problem *p, offer *result) {
         return own->e->routines->type == WEFT_F32 ? "it sums in f32" : "it sums in f64";
     if (is_quantized(p->b_format))
         return "it takes no quantised weights";
+    if (is_fp8(p->a.type))
+        return "it takes no fp8";
     if (p->reproducible && keeper_of_order(p))
         return "a matrix unit sets the reproducible order of these types";
     if (p->reproducible && !own->e->routines->fused)
@@ -56,8 +58,16 @@ static const char *bid(const kernel *self, const problem *p, offer *result) {
     return make_schedule(own->e, own->method, real_form(p, &form), result);
 }
 
+static const char *why_generic(const problem *p, const kernel *chosen) {
+    if (is_fp8(p->a.type))
+        return "fp8 is widened to f32";
+    const bool is_portable = strncmp(chosen->name, "generic", strlen("generic")) == 0;
+    return is_portable ? "the kernel is portable C" : NULL;
+}
+
 static void settle(const problem *p, offer *chosen) {
     problem form;
+    chosen->fallback = why_generic(p, chosen->kernel);
     if (as_narrow(chosen->kernel))
         settle_blocking(p, chosen);
     else if (!((const schedule *)&chosen->schedule)->single_call)
@@ -155,7 +165,7 @@ static size_t workspace_bound(const problem *largest) {
 
 const backend cpu_backend = {
     .interface = BACKEND_INTERFACE,
-    .features = HAS_INTEGERS | HAS_REQUANTIZING | HAS_QUANTIZED_WEIGHTS | HAS_GROUPS |
+    .features = HAS_INTEGERS | HAS_REQUANTIZING | HAS_FP8 | HAS_QUANTIZED_WEIGHTS | HAS_GROUPS |
                 HAS_COMPLEX_AND_TRIANGLES,
     .has_addresses = true,
     .open = open_cpu,

@@ -7,6 +7,13 @@
 
 #define INLINE static inline __attribute__((always_inline))
 
+/* With its exponent moved to an f16's place, an e4m3 is 256 times too small, subnormals included.
+ */
+INLINE float widen_e4m3(uint8_t bits) {
+    const uint32_t magnitude = bits & 0x7FU, nan = magnitude == 0x7F ? 0x7E00 : 0;
+    return 256 * widen_f16((uint16_t)((bits & 0x80U) << 8 | magnitude << 7 | nan));
+}
+
 INLINE double load_element(const weft_type type, const void *data, int64_t index) {
     switch (type) {
     case WEFT_F64:
@@ -21,6 +28,10 @@ INLINE double load_element(const weft_type type, const void *data, int64_t index
         return ((const int8_t *)data)[index];
     case WEFT_U8:
         return ((const uint8_t *)data)[index];
+    case WEFT_E4M3:
+        return widen_e4m3(((const uint8_t *)data)[index]);
+    case WEFT_E5M2:
+        return widen_f16((uint16_t)(((const uint8_t *)data)[index] << 8));
     default:
         return widen_bf16(((const uint16_t *)data)[index]);
     }
@@ -85,8 +96,8 @@ INLINE void convert_to(const weft_type to_type, view to, view from, int64_t rows
         convert_rows(to_type, WEFT_BF16, to, from, rows, columns);
 }
 
-/* Integers meet only f32 and their own type. */
-static void convert_integers(view to, view from, int64_t rows, int64_t columns) {
+/* Integers and fp8 meet only f32 and their own type. */
+static void convert_integers_or_fp8(view to, view from, int64_t rows, int64_t columns) {
     if (to.type == from.type)
         convert_rows(WEFT_U8, WEFT_U8, to, from, rows, columns);
     else if (from.type == WEFT_S32)
@@ -95,6 +106,10 @@ static void convert_integers(view to, view from, int64_t rows, int64_t columns) 
         convert_rows(WEFT_F32, WEFT_S8, to, from, rows, columns);
     else if (from.type == WEFT_U8)
         convert_rows(WEFT_F32, WEFT_U8, to, from, rows, columns);
+    else if (from.type == WEFT_E4M3)
+        convert_rows(WEFT_F32, WEFT_E4M3, to, from, rows, columns);
+    else if (from.type == WEFT_E5M2)
+        convert_rows(WEFT_F32, WEFT_E5M2, to, from, rows, columns);
     else if (to.type == WEFT_S8)
         convert_rows(WEFT_S8, WEFT_F32, to, from, rows, columns);
     else
@@ -102,8 +117,8 @@ static void convert_integers(view to, view from, int64_t rows, int64_t columns) 
 }
 
 static void convert_elements(view to, view from, int64_t rows, int64_t columns) {
-    if (is_integer(to.type) || is_integer(from.type))
-        convert_integers(to, from, rows, columns);
+    if (is_integer(to.type) || is_integer(from.type) || is_fp8(from.type))
+        convert_integers_or_fp8(to, from, rows, columns);
     else if (to.type == WEFT_F32)
         convert_to(WEFT_F32, to, from, rows, columns);
     else if (to.type == WEFT_F64)

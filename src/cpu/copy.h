@@ -1,5 +1,5 @@
 /* Copies a block between any two views, converting its type on the way. Integers convert only to
- * and from f32, and s32 only to it. */
+ * and from f32, and s32 and fp8 only to it. */
 #ifndef WEFT_CPU_COPY_H
 #define WEFT_CPU_COPY_H
 

@@ -22,10 +22,10 @@ enum { GROUPS_FOR_A_THREAD = 4 };
 enum { GATHERED_CACHES = 8 };
 static const double PRODUCTS_PER_CYCLE = 16;
 
-/* A seat's memory: gathered rows of a, their zero points, and the kernels' workspace. */
+/* A seat's memory: gathered rows of a, their zero points or scales, and the kernels' workspace. */
 typedef struct seat_layout {
     int64_t rows, row_bytes;
-    int64_t zero_points, workspace, bytes; /* offsets, and the end */
+    int64_t scaling, workspace, bytes; /* offsets, and the end */
 } seat_layout;
 
 typedef struct grouped_job {
@@ -67,6 +67,11 @@ static void typical_group(const problem *p, problem *typical) {
     typical->is_grouped = p->groups.scatters;
 }
 
+/* Zero points or block scales in a row of a. None takes more than four bytes. */
+static int64_t scaling_length(const problem *p) {
+    return p->scaling.kind == BLOCK_SCALES ? divide_up(p->k, SCALE_BLOCK) : 1;
+}
+
 static seat_layout lay_out_seat(const problem *p, size_t workspace) {
     seat_layout seat = {.rows = p->m};
     if (p->groups.gathers && p->k > 0) {
@@ -75,9 +80,9 @@ static seat_layout lay_out_seat(const problem *p, size_t workspace) {
         const int64_t budget = GATHERED_CACHES * this_machine.l2, fitting = budget / seat.row_bytes;
         seat.rows = max_i64(min_i64(p->m, fitting), 1); /* a single row is read in place */
         /* Neither part grows as K shrinks, so a plan's workspace serves its smaller runs. */
-        seat.zero_points = p->m <= fitting ? p->m * seat.row_bytes : round_up(budget, CACHE_LINE);
-        const int64_t most_rows = min_i64(p->m, budget / CACHE_LINE);
-        seat.workspace = seat.zero_points + round_up(most_rows * type_size(WEFT_S32), CACHE_LINE);
+        seat.scaling = p->m <= fitting ? p->m * seat.row_bytes : round_up(budget, CACHE_LINE);
+        const int64_t entries = min_i64(p->m * scaling_length(p), budget / CACHE_LINE);
+        seat.workspace = seat.scaling + round_up(entries * type_size(WEFT_S32), CACHE_LINE);
     }
     seat.bytes = seat.workspace + round_up((int64_t)workspace, CACHE_LINE);
     return seat;
@@ -132,9 +137,9 @@ static weft_status multiply_rows(const grouped_job *job, int64_t group, int64_t 
     if (gathers && p->k > 0) {
         const int32_t *rows = groups->a_rows + first;
         gather(&part.a, rows, count, p->k, memory, job->seat.row_bytes);
-        if (p->scaling.kind == ZERO_POINTS && p->scaling.a.row_stride)
-            gather(&part.scaling.a, rows, count, 1, memory + job->seat.zero_points,
-                   type_size(p->scaling.a.type));
+        if (p->scaling.kind != UNSCALED && p->scaling.a.row_stride)
+            gather(&part.scaling.a, rows, count, scaling_length(p), memory + job->seat.scaling,
+                   scaling_length(p) * type_size(p->scaling.a.type));
     }
     if (!is_alone)
         part.threading.threads = 1;

@@ -1,6 +1,6 @@
-/* Packed weights on the CPU. They keep their type. f32 and f64 lie in the outer kernel's panels,
- * each one running through all of K, so that any M streams them in order. A gate's halves follow
- * each other, and each begins a panel. Narrower types lie as narrow/panels.h says. */
+/* Packed weights on the CPU. They keep their type. f32, f64 and fp8 lie in the outer kernel's
+ * panels, each one running through all of K, so that any M streams them in order. A gate's halves
+ * follow each other, and each begins a panel. Other types lie as narrow/panels.h says. */
 #ifndef WEFT_CPU_WEIGHTS_H
 #define WEFT_CPU_WEIGHTS_H
 
@@ -26,7 +26,7 @@ typedef struct weight_block {
 void copy_weights(const engine *e, char *to, const weight_block *from);
 lookahead plan_weight_lookahead(const weight_block *block, int64_t tiles);
 
-/* The rest is for f32 and f64 alone. */
+/* The rest is for f32, f64 and fp8 alone. */
 
 static inline int64_t weight_panel(const weft_format *format) {
     return format->layout[LAYOUT_PANEL];

@@ -241,7 +241,7 @@ TEST(explain_takes_narrow_types_weights_and_groups) {
     expect("weft explain 1 64 256 --weights gguf_q6_k --kernel generic", 0, "generic");
     expect("weft explain 1 64 100 --weights gguf_q4_0", FAILURE, "gguf_q4_0 has blocks of 32");
     expect("weft explain 8 8 8 --type s8 --out-type f64", FAILURE, "integer sums go into");
-    expect("weft explain 8 8 8 --type e4m3", FAILURE, "e4m3");
+    expect("weft explain 8 8 8 --type e4m3", 0, "generic_fp8: ");
 }
 
 TEST(bench_checks_narrow_types_weights_and_groups) {

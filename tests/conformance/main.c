@@ -37,8 +37,8 @@ static const struct {
     const char *device, *features[FEATURES];
 } promises[] = {
     {"cpu",
-     {"floats", "int8", "requantized", "quantized", "grouped-floats", "grouped-int8",
-      "grouped-requantized", "grouped-quantized"}},
+     {"floats", "int8", "requantized", "fp8", "quantized", "grouped-floats", "grouped-int8",
+      "grouped-requantized", "grouped-fp8", "grouped-quantized"}},
     {"cuda",
      {"floats", "int8", "requantized", "fp8", "quantized", "grouped-floats", "grouped-int8",
       "grouped-requantized", "grouped-fp8", "grouped-quantized"}},

@@ -1,6 +1,5 @@
 /* What products of 8-bit inputs and of quantised weights refuse: types, zero points, block scales,
- * and runs that do not fit their plan. A request is judged before the device is asked, so fp8's
- * faults show on a CPU too. */
+ * and runs that do not fit their plan. */
 #include "fixtures.h"
 
 static int32_t inputs[1024];
@@ -82,19 +81,6 @@ TEST(fp8_goes_only_with_fp8) {
     CHECK_SPOILED(set_types(&p, WEFT_F32, WEFT_F32, WEFT_E4M3), "c is e4m3", "fp8 goes by fp8");
     CHECK_SPOILED(set_types(&p, WEFT_E4M3, WEFT_S8, WEFT_F32), "a is e4m3", "s8 or u8 by s8");
     CHECK_SPOILED(set_types(&p, WEFT_BF16, WEFT_BF16, WEFT_S8), "c is s8", "s8 or u8 by s8");
-}
-
-TEST(a_device_without_fp8_says_so) {
-    product p = valid();
-    make_fp8(&p);
-    weft_plan *plan = NULL;
-    weft_tensor packed;
-    double flops;
-    CHECK_ERROR(product_run(&p), WEFT_UNSUPPORTED, "e4m3");
-    CHECK(all_equal(&p.c, UNTOUCHED));
-    CHECK_ERROR(weft_plan_create(&p.a, &p.b, &p.c, &p.options, &plan), WEFT_UNSUPPORTED, "e4m3");
-    CHECK_ERROR(weft_pack(&p.b, NULL, &packed), WEFT_UNSUPPORTED, "e5m2");
-    CHECK_ERROR(weft_measure_peak(WEFT_E4M3, NULL, &flops), WEFT_UNSUPPORTED, "e4m3");
 }
 
 TEST(quantised_weights_go_with_floats_that_fit_f32) {

@@ -103,9 +103,8 @@ TEST(max_isa_avx2_stops_there) {
 }
 
 /* All that one good and one bad call write to a file descriptor. */
-static const char *output_of_calls(int descriptor) {
+static const char *output_of_calls(int descriptor, product p) {
     static char text[WEFT_EXPLAIN_CAPACITY];
-    product p = product_create(WEFT_F32, 33, 34, 35);
     FILE *capture = tmpfile();
     CHECK(capture);
     const int original = dup(descriptor);
@@ -123,14 +122,28 @@ static const char *output_of_calls(int descriptor) {
 
 TEST(nothing_is_printed_unasked) {
     setenv("WEFT_VERBOSE", "0", 1);
-    CHECK(!*output_of_calls(STDOUT_FILENO));
-    CHECK(!*output_of_calls(STDERR_FILENO));
+    CHECK(!*output_of_calls(STDOUT_FILENO, product_create(WEFT_F32, 33, 34, 35)));
+    CHECK(!*output_of_calls(STDERR_FILENO, product_create(WEFT_F32, 33, 34, 35)));
 }
 
 TEST(verbose_explains_each_call_on_stderr) {
     setenv("WEFT_VERBOSE", "1", 1);
-    const char *text = output_of_calls(STDERR_FILENO);
+    const char *text = output_of_calls(STDERR_FILENO, product_create(WEFT_F32, 33, 34, 35));
     CHECK(strstr(text, "33x34x35") && strstr(text, explain(33, 34, 35, NULL)));
+}
+
+TEST(verbose_names_a_generic_fallback_on_a_large_problem) {
+    setenv("WEFT_VERBOSE", "1", 1);
+    product large = product_create(WEFT_E4M3, 256, 256, 257);
+    free(large.c.data);
+    large.c = weft_matrix(calloc((size_t)256 * 256, sizeof(float)), WEFT_F32, 256, 256);
+    CHECK(strstr(output_of_calls(STDERR_FILENO, large), "a generic fallback, because fp8 is"));
+
+    const weft_options portable = {.size = sizeof portable, .kernel = "generic"};
+    CHECK(strstr(explain(256, 256, 256, &portable), "fallback, because the kernel is portable C"));
+    CHECK(!strstr(explain(256, 256, 255, &portable), "fallback"));
+    const char *best = explain(256, 256, 256, NULL);
+    CHECK_EQUAL(strstr(best, "fallback") != NULL, begins_with(best, "generic"));
 }
 
 /* In the published order the first run stays at 2^24, losing all its ones, and the second is 256.

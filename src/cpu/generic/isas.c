@@ -11,7 +11,7 @@ const isa generic_isas[] = {
     {0},
 };
 
-extern const narrow_kernel generic_int8;
+extern const narrow_kernel generic_int8, generic_fp8;
 
-const narrow_kernel *const generic_narrow_kernels[] = {&generic_int8, GENERIC_QUANTIZED_KERNELS,
-                                                       NULL};
+const narrow_kernel *const generic_narrow_kernels[] = {&generic_int8, &generic_fp8,
+                                                       GENERIC_QUANTIZED_KERNELS, NULL};

@@ -135,7 +135,8 @@ static void multiply_dots(const strip_product *product) {
 
 static const char *shape_dots(const problem *p, const engine *e, narrow_shape *shape) {
     (void)e;
-    if (type_size(p->b.type) >= WORD || p->b_format || (p->b.row_stride != 1 && p->k > 1))
+    if (type_size(p->b.type) >= WORD || is_fp8(p->b.type) || p->b_format ||
+        (p->b.row_stride != 1 && p->k > 1))
         return "it needs unpacked f16, bf16 or s8 weights, with contiguous columns";
     if (p->reproducible && !is_integer(p->b.type))
         return "dot products do not sum in the reproducible order";

@@ -43,7 +43,7 @@ typedef struct input_block {
     const engine *e; /* the best f32 engine that the problem permits */
     view a, b;       /* whole matrices; of packed weights, only `data` counts */
     int32_t half;
-    int64_t first, count, k, depth;
+    int64_t batch, first, count, k, depth;
 } input_block;
 
 static inline view unpacked_block(const input_block *block) {

@@ -37,7 +37,8 @@ static input_block inputs_of(const job *work, int64_t batch) {
                          .shape = &work->s->shape,
                          .e = work->s->e,
                          .a = matrix_view(&p->a, &p->batch, batch),
-                         .b = matrix_view(&p->b, &p->batch, batch)};
+                         .b = matrix_view(&p->b, &p->batch, batch),
+                         .batch = batch};
 }
 
 static input_block at_depth(input_block block, int64_t k) {

@@ -17,7 +17,7 @@
 enum { PANEL_COLUMNS = 16, WORD = 4, CHUNK = 16, SLAB_LINES = 256 };
 
 static inline bool has_narrow_panels(const weft_format *format) {
-    return type_size(format->type) < WORD;
+    return type_size(format->type) < WORD && !is_fp8(format->type);
 }
 
 static inline int64_t terms_in_word(weft_type type) {
