@@ -15,8 +15,15 @@ typedef struct file {
 } file;
 
 #define MEMBERSHIP "proc/self/cgroup"
+#define MOUNTS "proc/self/mountinfo"
 #define GROUPS "sys/fs/cgroup/"
 #define LIMIT_OF(...) limit_of((const file[]){__VA_ARGS__, {NULL, NULL}})
+
+static const file usual_mounts = {
+    MOUNTS, "22 1 0:20 / /sys rw shared:2 - sysfs sysfs rw\n"
+            "31 22 0:27 / /sys/fs/cgroup/cpuset rw - cgroup cgroup rw,cpuset\n"
+            "32 22 0:28 / /sys/fs/cgroup/cpu rw shared:9 master:3 - cgroup cgroup rw,cpu,cpuacct\n"
+            "33 22 0:29 / /sys/fs/cgroup rw shared:4 - cgroup2 cgroup2 rw,nsdelegate\n"};
 
 static void write_file(const char *root, const file *f) {
     char path[PATH_MAX];
@@ -37,6 +44,7 @@ static int remove_entry(const char *path, const struct stat *info, int kind, str
 static int32_t limit_of(const file *files) {
     char root[] = P_tmpdir "/weft-cgroup-XXXXXX";
     CHECK(mkdtemp(root));
+    write_file(root, &usual_mounts);
     for (; files->path; files++)
         write_file(root, files);
     const int32_t limit = cgroup_cpu_limit(root);
@@ -65,7 +73,9 @@ TEST(nonsense_is_no_quota) {
     CHECK_EQUAL(limit_from_v2(""), 0);
     CHECK_EQUAL(limit_from_v2("plenty\n"), 0);
     CHECK_EQUAL(limit_from_v2("200000 0\n"), 0);
+    CHECK_EQUAL(limit_from_v2("9000000000000000 1000\n"), 0);
     CHECK_EQUAL(LIMIT_OF({MEMBERSHIP, "no colons here"}), 0);
+    CHECK_EQUAL(LIMIT_OF({MEMBERSHIP, "0::/\n"}, {MOUNTS, " - cgroup2 \n"}), 0);
 }
 
 TEST(the_smallest_quota_among_ancestors_counts) {
@@ -91,9 +101,36 @@ TEST(version_1_is_read_too) {
 }
 
 /* Without a cgroup namespace, a container sees the host's path but has its own group mounted. */
-TEST(a_container_finds_its_quota_at_the_mount_point) {
-    CHECK_EQUAL(LIMIT_OF({MEMBERSHIP, "3:cpuacct,cpu:/docker/0123abcd\n"},
-                         {GROUPS "cpu/cpu.cfs_quota_us", "200000\n"},
-                         {GROUPS "cpu/cpu.cfs_period_us", "100000\n"}),
+TEST(a_mount_may_show_part_of_the_hierarchy) {
+    const file mounts = {MOUNTS,
+                         "8 7 0:9 /docker/01 /elsewhere ro - cgroup none rw,cpuacct,cpu\n"
+                         "9 7 0:9 /docker/0123 /sys/fs/cgroup/cpu ro - cgroup none rw,cpu\n"};
+    const file quota = {GROUPS "cpu/cpu.cfs_quota_us", "400000\n"};
+    const file period = {GROUPS "cpu/cpu.cfs_period_us", "100000\n"};
+    CHECK_EQUAL(LIMIT_OF({MEMBERSHIP, "3:cpuacct,cpu:/docker/0123\n"}, mounts, quota, period), 4);
+    CHECK_EQUAL(LIMIT_OF({MEMBERSHIP, "3:cpuacct,cpu:/docker/0123/job\n"}, mounts, quota, period,
+                         {GROUPS "cpu/job/cpu.cfs_quota_us", "200000\n"},
+                         {GROUPS "cpu/job/cpu.cfs_period_us", "100000\n"}),
                 2);
+}
+
+TEST(a_hierarchy_may_be_mounted_anywhere) {
+    CHECK_EQUAL(
+        LIMIT_OF({MEMBERSHIP, "0::/a\\x2db.slice/c:d\n"},
+                 {MOUNTS, "9 7 0:9 /a\\134x2db.slice /my\\040groups rw - cgroup2 none rw\n"},
+                 {"my groups/c:d/cpu.max", "300000 100000\n"}),
+        3);
+}
+
+TEST(a_namespaces_quota_does_not_bind_a_process_outside_it) {
+    const file quota = {GROUPS "cpu.max", "100000 100000\n"};
+    CHECK_EQUAL(LIMIT_OF({MEMBERSHIP, "0::/../sibling\n"}, quota), 0);
+    CHECK_EQUAL(LIMIT_OF({MEMBERSHIP, "0::/..\n"}, quota), 0);
+    CHECK_EQUAL(LIMIT_OF({MEMBERSHIP, "0::/..dots\n"}, quota), 1);
+}
+
+TEST(the_list_of_groups_may_be_long) {
+    static char groups[8192];
+    snprintf(groups, sizeof groups, "2:memory:/%06000d\n0::/\n", 0);
+    CHECK_EQUAL(LIMIT_OF({MEMBERSHIP, groups}, {GROUPS "cpu.max", "200000 100000\n"}), 2);
 }
