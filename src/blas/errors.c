@@ -9,6 +9,7 @@
 IF_PRESENT void xerbla_(const char *name, const int32_t *position, size_t name_length);
 IF_PRESENT void xerbla_64_(const char *name, const int64_t *position, size_t name_length);
 IF_PRESENT void cblas_xerbla(int32_t position, const char *name, const char *format, ...);
+IF_PRESENT void cblas_xerbla_64(int64_t position, const char *name, const char *format, ...);
 IF_PRESENT extern int RowMajorStrg;
 
 enum { NAME_CAPACITY = 32, FORTRAN_NAME_LENGTH = 6 };
@@ -18,13 +19,15 @@ static void print_error(const char *name, int position) {
             position);
 }
 
-static void report_to_cblas(const char *routine, int position) {
+static void report_to_cblas(const char *routine, int position, bool has_wide_integers) {
     char name[NAME_CAPACITY];
     snprintf(name, sizeof name, "cblas_%s", routine);
     /* While it is set, Netlib's handler takes positions for those of the transposed call. */
     if (&RowMajorStrg)
         RowMajorStrg = 0;
-    if (cblas_xerbla)
+    if (has_wide_integers && cblas_xerbla_64)
+        cblas_xerbla_64(position, name, "");
+    else if (cblas_xerbla)
         cblas_xerbla(position, name, "");
     else
         print_error(name, position);
@@ -45,7 +48,7 @@ static void report_to_fortran(const char *routine, int position, bool has_wide_i
 
 void report_bad_argument(const entry_point *entry, int position) {
     if (entry->is_cblas)
-        report_to_cblas(entry->name, position + 1);
+        report_to_cblas(entry->name, position + 1, entry->has_wide_integers);
     else
         report_to_fortran(entry->name, position, entry->has_wide_integers);
 }

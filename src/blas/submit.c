@@ -44,35 +44,39 @@ static char *element(weft_gemm_matrix x, int64_t row, int64_t column, int64_t si
     return (char *)x.data + (row * x.row_stride + column * x.column_stride) * size;
 }
 
+/* If the flags name a triangle, the rest is neither read nor written. */
 static void copy(weft_gemm_matrix to, weft_gemm_matrix from, int64_t rows, int64_t columns,
-                 int64_t size) {
-    for (int64_t row = 0; row < rows; row++)
-        for (int64_t column = 0; column < columns; column++)
+                 int64_t size, uint32_t flags) {
+    for (int64_t row = 0; row < rows; row++) {
+        const int64_t end = flags & WEFT_GEMM_LOWER ? row + 1 : columns;
+        for (int64_t column = flags & WEFT_GEMM_UPPER ? row : 0; column < end; column++)
             memcpy(element(to, row, column, size), element(from, row, column, size), (size_t)size);
+    }
 }
 
 /* Replaces x by a dense copy, for the caller to free, or by NULL. */
-static void take_copy(weft_gemm_matrix *x, int64_t rows, int64_t columns, int64_t size) {
+static void take_copy(weft_gemm_matrix *x, int64_t rows, int64_t columns, int64_t size,
+                      uint32_t flags) {
     const weft_gemm_matrix original = *x;
     int64_t count;
     const bool exists = original.data && !__builtin_mul_overflow(rows, columns, &count);
     *x = (weft_gemm_matrix){exists ? calloc((size_t)count + 1, (size_t)size) : NULL, columns, 1};
     if (x->data)
-        copy(*x, original, rows, columns, size);
+        copy(*x, original, rows, columns, size, flags);
 }
 
 /* Other libraries check neither that operands are aligned nor that they are apart, and some
- * programs have come to rely on that. */
+ * programs have come to rely on that. A triangle's matrix is square. */
 void multiply_copies(const weft_gemm_call *call) {
     const int64_t size = weft_type_bits(call->type) / 8;
     const int64_t k = call->alpha[0] == 0 && call->alpha[1] == 0 ? 0 : call->k;
     weft_gemm_call copies = *call;
-    take_copy(&copies.a, call->m, k, size);
-    take_copy(&copies.b, k, call->n, size);
-    take_copy(&copies.c, call->m, call->n, size);
+    take_copy(&copies.a, call->m, k, size, 0);
+    take_copy(&copies.b, k, call->n, size, 0);
+    take_copy(&copies.c, call->m, call->n, size, call->flags);
     const bool copied = copies.c.data && (k == 0 || (copies.a.data && copies.b.data));
     if (copied && weft_gemm(&copies, blas_options()) == WEFT_OK)
-        copy(call->c, copies.c, call->m, call->n, size);
+        copy(call->c, copies.c, call->m, call->n, size, call->flags);
     else
         fprintf(stderr, "weft: a BLAS product was not computed: %s\n", weft_last_error());
     free(copies.a.data);

@@ -6,7 +6,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "support/harness.h"
 
@@ -33,6 +35,9 @@ void cblas_dgemv(int, int, int, int, double, const double *, int, const double *
                  double *, int);
 void cblas_zgemv(int, int, int, int, const void *, const void *, int, const void *, int,
                  const void *, void *, int);
+void cblas_dsyrk(int, int, int, int, int, double, const void *, int, double, void *, int);
+void cblas_dgemv_64(int, int, int64_t, int64_t, double, const double *, int64_t, const double *,
+                    int64_t, double, double *, int64_t);
 void cblas_zsyrk(int, int, int, int, int, const void *, const void *, int, const void *, void *,
                  int);
 void cblas_dgemm_batch_strided(int, int, int, int, int, int, double, const double *, int, int,
@@ -44,6 +49,7 @@ void cblas_cgemm_batch_strided(int, int, int, int, int, int, const void *, const
 HANDLER void xerbla_(const char *name, const int *position, size_t length);
 HANDLER void xerbla_64_(const char *name, const int64_t *position, size_t length);
 HANDLER void cblas_xerbla(int position, const char *name, const char *format, ...);
+HANDLER void cblas_xerbla_64(int64_t position, const char *name, const char *format, ...);
 
 static char reported[64];
 
@@ -58,6 +64,11 @@ void xerbla_64_(const char *name, const int64_t *position, size_t length) {
 void cblas_xerbla(int position, const char *name, const char *format, ...) {
     (void)format;
     snprintf(reported, sizeof reported, "%s:%d", name, position);
+}
+
+void cblas_xerbla_64(int64_t position, const char *name, const char *format, ...) {
+    (void)format;
+    snprintf(reported, sizeof reported, "wide %s:%d", name, (int)position);
 }
 
 #define CHECK_REPORTED(text) (strcmp(reported, text) == 0 ? (void)0 : FAIL("got %s", reported))
@@ -149,6 +160,8 @@ TEST(bad_arguments_reach_the_programs_handlers) {
     CHECK_REPORTED("wide DGEMV :8");
     cblas_dgemm(ROW_MAJOR, AS_IS, AS_IS, 1, 1, 2, 1, a, 1, a, 1, 0, c, 1);
     CHECK_REPORTED("cblas_dgemm:9");
+    cblas_dgemv_64(ROW_MAJOR, AS_IS, 1, 1, 1, a, 1, a, 1, 0, c, 0);
+    CHECK_REPORTED("wide cblas_dgemv:12");
     cblas_zsyrk(ROW_MAJOR, UPPER, ADJOINT, 1, 1, a, a, 1, a, c, 1);
     CHECK_REPORTED("cblas_zsyrk:3");
     cblas_dgemm_batch_strided(ROW_MAJOR, AS_IS, AS_IS, 1, 1, 1, 1, a, 1, 1, a, 1, 1, 0, c, 1, 1,
@@ -192,6 +205,21 @@ TEST(operands_may_be_misaligned) {
                 bytes + 4 + sizeof a, 2);
     memcpy(c, bytes + 4 + sizeof a, sizeof c);
     CHECK_HOLDS(c, 5, 11, 11, 25);
+}
+
+/* The element below the diagonal lies on a page that cannot be touched. */
+TEST(a_product_on_copies_keeps_to_its_triangle) {
+    const int page = (int)sysconf(_SC_PAGESIZE), pitch = 2 * page / (int)sizeof(double);
+    char *pages =
+        mmap(NULL, (size_t)page * 4, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(pages != MAP_FAILED && mprotect(pages + page, (size_t)page, PROT_NONE) == 0);
+    double *c = (double *)(pages + page) - 1;
+    char *misaligned = pages + 4;
+    memcpy(misaligned, (double[]){2, 3}, 2 * sizeof(double));
+    c[0] = 1;
+    cblas_dsyrk(COLUMN_MAJOR, UPPER, AS_IS, 2, 1, 1, misaligned, 2, 1, c, pitch);
+    CHECK_HOLDS(c, 5);
+    CHECK_HOLDS(c + pitch, 6, 9);
 }
 
 static void multiply_large_matrices(void) {
