@@ -40,6 +40,7 @@ enum weft_dlpack_device {
     WEFT_DLPACK_CUDA = 2,
     WEFT_DLPACK_CUDA_HOST = 3,
     WEFT_DLPACK_OPENCL = 4,
+    WEFT_DLPACK_ROCM_HOST = 11,
     WEFT_DLPACK_CUDA_MANAGED = 13
 };
 
@@ -58,6 +59,7 @@ static inline const char *weft_dlpack_backend(DLDevice device) {
     switch ((int32_t)device.device_type) {
     case WEFT_DLPACK_CPU:
     case WEFT_DLPACK_CUDA_HOST:
+    case WEFT_DLPACK_ROCM_HOST:
         return "cpu";
     case WEFT_DLPACK_CUDA:
     case WEFT_DLPACK_CUDA_MANAGED:
@@ -128,13 +130,18 @@ static inline const char *weft_to_dlpack(const weft_tensor *from, DLDevice devic
         return "DLPack cannot describe packed weights";
     if (!dtype.bits)
         return "DLPack has no such element type";
-    const int64_t offset = from->offset * (dtype.bits / 8);
+    if (from->rank < 0 || from->rank > WEFT_MAX_RANK)
+        return "weft takes 0 to 8 axes";
+    void *data = from->data; /* DLPack wants none for a tensor without elements */
+    for (int32_t axis = 0; axis < from->rank; axis++)
+        data = from->shape[axis] ? data : NULL;
+    const int64_t offset = data ? from->offset * (dtype.bits / 8) : 0;
     const int is_handle = (int32_t)device.device_type == WEFT_DLPACK_OPENCL;
     if (is_handle && offset < 0)
         return "its offset into the buffer is negative";
 
     /* Several frameworks ignore byte_offset, so it is used only where there is no other way. */
-    to->data = is_handle || !from->data ? from->data : (char *)from->data + offset;
+    to->data = is_handle || !data ? data : (char *)data + offset;
     to->byte_offset = is_handle ? (uint64_t)offset : 0;
     to->device = device;
     to->ndim = from->rank;

@@ -34,6 +34,10 @@ static void multiplies_views(void) {
     EXPECT(!weft_to_dlpack(&c, device_of(WEFT_DLPACK_OPENCL), &back) && back.data == product);
     EXPECT(!weft_from_dlpack(&back, &a) && a.data == product && a.offset == 1);
     EXPECT(strcmp(weft_dlpack_backend(back.device), "xe") == 0);
+    EXPECT(strcmp(weft_dlpack_backend(device_of(WEFT_DLPACK_ROCM_HOST)), "cpu") == 0);
+
+    c.shape[0] = 0;
+    EXPECT(!weft_to_dlpack(&c, cpu, &back) && !back.data && back.byte_offset == 0);
 }
 
 static void converts_types(void) {
@@ -54,6 +58,8 @@ static void refuses(void) {
     EXPECT(weft_from_dlpack(&vectors, &plain) && weft_from_dlpack(&nine_axes, &plain));
     EXPECT(!weft_pack(&plain, NULL, &packed) && weft_to_dlpack(&packed, cpu, &vectors));
     weft_pack_free(&packed);
+    plain.rank = 9;
+    EXPECT(weft_to_dlpack(&plain, cpu, &vectors));
 }
 
 int main(void) {
