@@ -1,6 +1,6 @@
 #include "binding.h"
 
-PyObject *exception_for(weft_status status) {
+static PyObject *exception_for(weft_status status) {
     switch (status) {
     case WEFT_UNSUPPORTED:
         return PyExc_TypeError;
@@ -13,16 +13,49 @@ PyObject *exception_for(weft_status status) {
     }
 }
 
-bool succeeded(weft_status status) {
-    if (status != WEFT_OK && !PyErr_Occurred()) /* a framework's allocator may have raised */
-        PyErr_Format(exception_for(status), "%s", weft_last_error());
-    return status == WEFT_OK;
+/* Takes the reference to `text`, which may be NULL. */
+static PyObject *replaced(PyObject *text, const char *from, const char *to) {
+    PyObject *result = text ? PyObject_CallMethod(text, "replace", "ss", from, to) : NULL;
+    Py_XDECREF(text);
+    return result;
 }
 
-PyObject *ask_python(const char *function, PyObject *argument) {
+bool raise_last_error(weft_status status, const char *const *op_names, int32_t op_count) {
+    static const char *const names[][2] = {{"pack_size:", "pack:"},
+                                           {"import_size:", "pack:"},
+                                           {"import:", "pack:"},
+                                           {" options.", " "},
+                                           {" scaling.", " "},
+                                           {" groups.sizes", " group_sizes"},
+                                           {" groups.a_rows", " a_rows"},
+                                           {" groups.c_rows", " out_rows"},
+                                           {" c is ", " out is "},
+                                           {" c overlaps ", " out overlaps "}};
+    if (PyErr_Occurred()) /* a framework's allocator may have raised */
+        return false;
+    PyObject *sentence = PyUnicode_FromFormat("%s", weft_last_error());
+    for (int32_t i = 0; i < COUNT_OF(names); i++)
+        sentence = replaced(sentence, names[i][0], names[i][1]);
+    for (int32_t i = 0; i < op_count; i++) {
+        char place[24];
+        snprintf(place, sizeof place, "ops[%d]", i);
+        sentence = replaced(sentence, place, op_names[i]);
+    }
+    if (sentence)
+        PyErr_SetObject(exception_for(status), sentence);
+    Py_XDECREF(sentence);
+    return false;
+}
+
+PyObject *frameworks_module(void) {
     static PyObject *frameworks;
     if (!frameworks)
         frameworks = PyImport_ImportModule("weft._frameworks");
+    return frameworks;
+}
+
+PyObject *ask_python(const char *function, PyObject *argument) {
+    PyObject *frameworks = frameworks_module();
     return frameworks ? PyObject_CallMethod(frameworks, function, "(O)", argument) : NULL;
 }
 

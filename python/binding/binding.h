@@ -27,12 +27,21 @@ static inline bool is_given(const PyObject *argument) {
     return argument && argument != Py_None;
 }
 
-PyObject *exception_for(weft_status status);
-/* True for WEFT_OK. Otherwise raises the library's sentence. */
-bool succeeded(weft_status status);
+/* Raises the library's sentence, with Python's names for the operands and for the call's ops. */
+bool raise_last_error(weft_status status, const char *const *op_names, int32_t op_count);
 
-/* Calls a function of weft._frameworks, which holds whatever is easier said in Python. */
+static inline bool succeeded(weft_status status) {
+    return status == WEFT_OK || raise_last_error(status, NULL, 0);
+}
+
+/* weft._frameworks, borrowed. It holds whatever is easier said in Python. */
+PyObject *frameworks_module(void);
+/* Calls one of its functions. */
 PyObject *ask_python(const char *function, PyObject *argument);
+
+static inline bool is_number(PyObject *argument) {
+    return PyFloat_Check(argument) || PyLong_Check(argument);
+}
 
 PyObject *shape_tuple(const weft_tensor *tensor);
 

@@ -4,6 +4,17 @@
 #include "options.h"
 #include "types.h"
 
+static bool add_zero_points(operands *set, const char *name, PyObject *given,
+                            const weft_tensor **tensor) {
+    if (!given || !PyLong_Check(given))
+        return add_optional(set, name, given, tensor);
+    int overflow;
+    const long value = PyLong_AsLongAndOverflow(given, &overflow);
+    if (overflow || value != (int32_t)value)
+        return RAISE(ValueError, "%s is %R, which does not fit int32", name, given);
+    return add_number(set, name, (double)value, WEFT_S32, tensor);
+}
+
 static bool read_scaling_and_groups(call *x) {
     const arguments *given = &x->given;
     operands *set = &x->set;
@@ -13,8 +24,8 @@ static bool read_scaling_and_groups(call *x) {
     groups->size = sizeof *groups;
 
     const int32_t before = set->count;
-    if (!add_optional(set, "a_zero_points", given->a_zero_points, &scaling->a_zero_points) ||
-        !add_optional(set, "b_zero_points", given->b_zero_points, &scaling->b_zero_points) ||
+    if (!add_zero_points(set, "a_zero_points", given->a_zero_points, &scaling->a_zero_points) ||
+        !add_zero_points(set, "b_zero_points", given->b_zero_points, &scaling->b_zero_points) ||
         !add_optional(set, "a_block_scales", given->a_block_scales, &scaling->a_block_scales) ||
         !add_optional(set, "b_block_scales", given->b_block_scales, &scaling->b_block_scales))
         return false;
@@ -115,6 +126,11 @@ static bool read_output(call *x) {
                  dtype_name(x->c->type));
 }
 
+bool add_alpha(call *x) {
+    x->options.op_count++;
+    return put_alpha_first(&x->chain);
+}
+
 bool read_call(PyObject *const *values, Py_ssize_t positional, PyObject *names, bool is_planned,
                call *x) {
     begin_operands(&x->set);
@@ -122,19 +138,12 @@ bool read_call(PyObject *const *values, Py_ssize_t positional, PyObject *names, 
     return read_arguments(values, positional, names, &x->given) &&
            add_input(&x->set, "a", x->given.a, &x->a) &&
            add_input(&x->set, "b", x->given.b, &x->b) &&
-           read_chain(&x->given, &x->set, is_planned, &x->chain) && read_scaling_and_groups(x) &&
-           read_options(x) && read_output(x);
+           read_chain(&x->given, &x->set, x->b, is_planned, &x->chain) &&
+           read_scaling_and_groups(x) && read_options(x) && read_output(x) &&
+           hold_numbers(&x->chain, &x->set, x->c) &&
+           (is_planned || !leads_with_zero(&x->chain) || add_alpha(x));
 }
 
 bool call_succeeded(const call *x, weft_status status) {
-    if (status == WEFT_OK || PyErr_Occurred())
-        return succeeded(status);
-    PyObject *exception = exception_for(status);
-    const char *sentence = weft_last_error(), *op = strstr(sentence, "ops[");
-    const long index = op ? strtol(op + strlen("ops["), NULL, 10) : -1;
-    if (index >= 0 && index < x->chain.count)
-        PyErr_Format(exception, "%s (ops[%ld] is %s)", sentence, index, x->chain.names[index]);
-    else
-        PyErr_Format(exception, "%s%s", sentence, strstr(sentence, ": c ") ? " (c is out)" : "");
-    return false;
+    return status == WEFT_OK || raise_last_error(status, x->chain.names, x->chain.count);
 }

@@ -19,7 +19,10 @@ typedef struct call {
 /* Whether or not it succeeds, release `set` afterwards. */
 bool read_call(PyObject *const *values, Py_ssize_t positional, PyObject *names, bool is_planned,
                call *x);
-/* succeeded, with a note on what Python calls the operand that the sentence names. */
+/* put_alpha_first, on a call that has been read. read_call sees to it, unless the call is planned.
+ */
+bool add_alpha(call *x);
+/* succeeded, which also names each op by its keyword. */
 bool call_succeeded(const call *x, weft_status status);
 
 #endif

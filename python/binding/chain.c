@@ -29,6 +29,10 @@ static int32_t parameter_count(int32_t kind) {
     return kind < WEFT_OP_RELU || kind == WEFT_OP_LEAKY_RELU || kind == WEFT_OP_GATE;
 }
 
+static bool takes_tensor(int32_t kind) {
+    return kind >= WEFT_OP_ADD && kind <= WEFT_OP_MAX;
+}
+
 static bool read_activation(PyObject *name, int32_t *kind) {
     const char *plain[NAME_COUNT];
     for (int32_t i = 0; i < NAME_COUNT; i++)
@@ -57,6 +61,8 @@ static bool push_tensor(chain *c, operands *set, const char *name, weft_op_kind 
                         PyObject *array) {
     if (!push(c, name, weft_make_op(kind, NULL, 0, 0)))
         return false;
+    if (is_number(array)) /* for hold_numbers */
+        return read_number(name, array, &c->ops[c->count - 1].value[0]);
     const weft_tensor **tensor = &c->ops[c->count - 1].tensor;
     return add_input(set, name, array, tensor) &&
            (is_real_float((*tensor)->type) ||
@@ -74,9 +80,21 @@ static bool push_factor(chain *c, operands *set, const char *name, PyObject *fac
     double value;
     if (!is_given(factor))
         return true;
-    if (PyFloat_Check(factor) || PyLong_Check(factor))
+    if (is_number(factor))
         return read_number(name, factor, &value) && push(c, name, weft_scale(value));
     return push_tensor(c, set, name, WEFT_OP_MUL, factor);
+}
+
+/* A vector would broadcast along the columns, unnoticed if there are as many as rows. */
+static bool push_row_factor(chain *c, operands *set, PyObject *factor, const weft_tensor *b) {
+    if (!is_given(factor))
+        return true;
+    if (!push_factor(c, set, "a_scale", factor))
+        return false;
+    const weft_tensor *scales = c->ops[c->count - 1].tensor;
+    return !scales || scales->rank == 0 || b->rank < 2 || scales->shape[scales->rank - 1] == 1 ||
+           RAISE(ValueError, "a_scale has %ld columns: scales for a's rows are M x 1",
+                 scales->shape[scales->rank - 1]);
 }
 
 /* A name, or a tuple of a name and its parameters. */
@@ -95,7 +113,7 @@ static bool push_listed(chain *c, operands *set, PyObject *item, const arguments
         return push_activation(c, name, kind);
 
     PyObject *first = PyTuple_GetItem(item, 1);
-    if (kind >= WEFT_OP_ADD && kind <= WEFT_OP_MAX)
+    if (takes_tensor(kind))
         return push_tensor(c, set, name, (weft_op_kind)kind, first);
     if (kind == WEFT_OP_GATE)
         return read_activation(first, &kind) && push(c, name, weft_gate((weft_op_kind)kind));
@@ -119,7 +137,8 @@ static bool push_list(chain *c, operands *set, const arguments *given) {
     return good;
 }
 
-bool read_chain(const arguments *given, operands *set, bool is_planned, chain *result) {
+bool read_chain(const arguments *given, operands *set, const weft_tensor *b, bool is_planned,
+                chain *result) {
     result->is_planned = is_planned;
     result->count = 0;
     result->gated = false;
@@ -128,7 +147,7 @@ bool read_chain(const arguments *given, operands *set, bool is_planned, chain *r
     return read_number("alpha", given->alpha, &alpha) && read_number("beta", given->beta, &beta) &&
            (!is_given(given->alpha) || (alpha == 1 && !is_planned) ||
             push(result, "alpha", weft_scale(alpha))) &&
-           push_factor(result, set, "a_scale", given->a_scale) &&
+           push_row_factor(result, set, given->a_scale, b) &&
            push_factor(result, set, "b_scale", given->b_scale) &&
            (!is_given(given->beta) || push_beta(result, "beta", beta, given)) &&
            (!is_given(given->bias) || push_tensor(result, set, "bias", WEFT_OP_ADD, given->bias)) &&
@@ -137,4 +156,37 @@ bool read_chain(const arguments *given, operands *set, bool is_planned, chain *r
            (!is_given(given->residual) ||
             push_tensor(result, set, "residual", WEFT_OP_ADD, given->residual)) &&
            (!is_given(given->ops) || push_list(result, set, given));
+}
+
+static weft_type type_of_sums(const operands *set, const weft_tensor *output) {
+    for (int32_t i = 0; i < set->count; i++)
+        if (set->tensors[i].type == WEFT_F64)
+            return WEFT_F64;
+    return output->type == WEFT_F64 ? WEFT_F64 : WEFT_F32;
+}
+
+bool hold_numbers(chain *c, operands *set, const weft_tensor *output) {
+    for (int32_t i = 0; i < c->count; i++) {
+        weft_op *op = &c->ops[i];
+        if (takes_tensor(op->kind) && !op->tensor &&
+            !add_number(set, c->names[i], op->value[0], type_of_sums(set, output), &op->tensor))
+            return false;
+    }
+    return true;
+}
+
+bool leads_with_zero(const chain *c) {
+    return c->count > 0 && c->ops[0].kind == WEFT_OP_SCALE && c->ops[0].value[0] == 0 &&
+           strcmp(c->names[0], "alpha") != 0;
+}
+
+bool put_alpha_first(chain *c) {
+    if (!push(c, "alpha", weft_scale(1)))
+        return false;
+    const size_t others = (size_t)c->count - 1;
+    memmove(c->ops + 1, c->ops, others * sizeof *c->ops);
+    memmove(c->names + 1, c->names, others * sizeof *c->names);
+    c->ops[0] = weft_scale(1);
+    c->names[0] = "alpha";
+    return true;
 }

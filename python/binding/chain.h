@@ -14,6 +14,15 @@ typedef struct chain {
 } chain;
 
 /* ops(activation(alpha * a_scale * b_scale * x + beta * out + bias) + residual) */
-bool read_chain(const arguments *given, operands *set, bool is_planned, chain *result);
+bool read_chain(const arguments *given, operands *set, const weft_tensor *b, bool is_planned,
+                chain *result);
+/* Gives a tensor to each op that took a number in place of one. Like NumPy's, such numbers adopt
+ * the precision of the arrays, so all of those must have been added. */
+bool hold_numbers(chain *c, operands *set, const weft_tensor *output);
+
+/* libweft takes a first factor of zero for alpha, and then does not read the inputs. Any other
+ * keyword must still let their NaNs through, which takes an alpha of 1 before it. */
+bool leads_with_zero(const chain *c);
+bool put_alpha_first(chain *c);
 
 #endif

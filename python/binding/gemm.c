@@ -1,4 +1,5 @@
 #include "operands.h"
+#include "options.h"
 #include "products.h"
 #include "types.h"
 
@@ -30,12 +31,14 @@ static weft_gemm_matrix matrix_of(const weft_tensor *x) {
 }
 
 static PyObject *run_gemm(PyObject *arguments, operands *set) {
-    PyObject *arrays[3], *alpha, *beta, *threads;
+    PyObject *arrays[3], *alpha, *beta, *threads, *precision, *kernel;
     const weft_tensor *a, *b, *c;
     weft_gemm_call product = {.size = sizeof product};
     weft_options options = {.size = sizeof options};
-    if (!PyArg_ParseTuple(arguments, "OOOOOIpO", &arrays[0], &arrays[1], &arrays[2], &alpha, &beta,
-                          &product.flags, &options.reproducible, &threads) ||
+    if (!PyArg_ParseTuple(arguments, "OOOOOIpOOO", &arrays[0], &arrays[1], &arrays[2], &alpha,
+                          &beta, &product.flags, &options.reproducible, &threads, &precision,
+                          &kernel) ||
+        !read_precision(precision, &options) || !read_text("kernel", kernel, &options.kernel) ||
         !read_complex(alpha, product.alpha) || !read_complex(beta, product.beta) ||
         !add_input(set, "a", arrays[0], &a) || !add_input(set, "b", arrays[1], &b) ||
         !add_output(set, "out", arrays[2], &c) || !check_matrices(a, b, c, &product) ||

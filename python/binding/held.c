@@ -98,6 +98,19 @@ static PyObject *hold(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return PyLong_FromSize_t(bytes);
 }
 
+/* Makes a blank a view of an array, with the last two axes exchanged. */
+static PyObject *transpose(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    held *self, *base;
+    if (!PyArg_ParseTuple(arguments, "O&O&", blank_held, &self, filled_held, &base))
+        return NULL;
+    if (base->tensor.format)
+        return PyErr_Format(PyExc_TypeError, "packed weights cannot be transposed");
+    self->tensor = weft_transposed(base->tensor);
+    self->device = base->device;
+    self->memory = Py_NewRef((PyObject *)base);
+    return Py_NewRef(Py_None);
+}
+
 /* Between an array and a contiguous buffer, which Python has made of the same size. */
 static PyObject *transfer(PyObject *arguments, bool upload) {
     held *self;
@@ -123,6 +136,7 @@ static PyObject *download(PyObject *Py_UNUSED(module), PyObject *arguments) {
 }
 
 PyMethodDef memory_functions[] = {{"hold", hold, METH_VARARGS, NULL},
+                                  {"transpose", transpose, METH_VARARGS, NULL},
                                   {"upload", upload, METH_VARARGS, NULL},
                                   {"download", download, METH_VARARGS, NULL},
                                   {0}};

@@ -7,7 +7,7 @@
 typedef struct held {
     PyObject_HEAD weft_tensor tensor; /* without a type until it is filled */
     const device *device;             /* likewise NULL */
-    PyObject *memory;                 /* the array that holds packed weights, unless libweft does */
+    PyObject *memory;                 /* the array that holds packed weights, or a view's base */
     bool owns_data;                   /* from weft_device_alloc */
     bool is_quantized;
 } held;

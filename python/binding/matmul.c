@@ -151,7 +151,11 @@ static PyObject *run_plan(PyObject *Py_UNUSED(module), PyObject *const *values, 
     call x;
     const bool good = read_call(values + 2, count - 2, names, true, &x) && fits_plan(&x, bound) &&
                       read_workspace(values[1], &x);
-    PyObject *result = good ? multiply(&x, bound->plan) : NULL;
+    PyObject *result = NULL;
+    if (good && !leads_with_zero(&x.chain))
+        result = multiply(&x, bound->plan);
+    else if (good && add_alpha(&x)) /* one op more than the plan has */
+        result = multiply(&x, NULL);
     release_operands(&x.set);
     return result;
 }

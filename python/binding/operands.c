@@ -41,7 +41,7 @@ static bool refuse_type(const char *name, DLDataType type) {
         snprintf(text, sizeof text, "%s%d", families[type.code], type.bits);
     else if (type.code != BOOL)
         snprintf(text, sizeof text, "DLPack's (%d, %d, %d)", type.code, type.bits, type.lanes);
-    return RAISE(TypeError, "%s is %s, a type that weft does not take", name, text);
+    return RAISE(TypeError, "%s is %s" TYPES_TAKEN, name, text);
 }
 
 static bool view_dltensor(const char *name, const DLTensor *source, weft_tensor *tensor,
@@ -193,6 +193,17 @@ bool add_optional(operands *set, const char *name, PyObject *array, const weft_t
 
 bool add_output(operands *set, const char *name, PyObject *array, const weft_tensor **tensor) {
     return add(set, name, array, true, tensor);
+}
+
+bool add_number(operands *set, const char *name, double value, weft_type type,
+                const weft_tensor **tensor) {
+    PyObject *frameworks = frameworks_module();
+    PyObject *scalar = frameworks ? PyObject_CallMethod(frameworks, "scalar_like", "Ods",
+                                                        set->leader, value, dtype_name(type))
+                                  : NULL;
+    const bool good = scalar && add(set, name, scalar, false, tensor);
+    Py_XDECREF(scalar);
+    return good;
 }
 
 PyObject *new_array(const operands *set, weft_tensor *tensor, bool zeroed) {

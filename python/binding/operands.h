@@ -32,6 +32,9 @@ bool add_input(operands *set, const char *name, PyObject *array, const weft_tens
 /* `tensor` is NULL if the array is absent or None. */
 bool add_optional(operands *set, const char *name, PyObject *array, const weft_tensor **tensor);
 bool add_output(operands *set, const char *name, PyObject *array, const weft_tensor **tensor);
+/* A scalar of the leader's kind, on its device. */
+bool add_number(operands *set, const char *name, double value, weft_type type,
+                const weft_tensor **tensor);
 /* Returns a new array of the leader's kind with the type and shape of `tensor`, which becomes its
  * view. */
 PyObject *new_array(const operands *set, weft_tensor *tensor, bool zeroed);

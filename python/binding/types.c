@@ -18,6 +18,10 @@ PyObject *dtype_string(weft_type type) {
 }
 
 static bool look_up(const char *name, PyObject *dtype, weft_type *type) {
+    /* Before NumPy's names, among which f16 and u8 count bytes. */
+    for (*type = WEFT_F32; PyUnicode_Check(dtype) && weft_type_name(*type); ++*type)
+        if (PyUnicode_CompareWithASCIIString(dtype, weft_type_name(*type)) == 0)
+            return true;
     PyObject *text = ask_python("dtype_name", dtype);
     if (!text)
         return false;
@@ -26,7 +30,7 @@ static bool look_up(const char *name, PyObject *dtype, weft_type *type) {
         if (dtype_names[i] && PyUnicode_CompareWithASCIIString(text, dtype_names[i]) == 0)
             *type = (weft_type)i;
     if (!*type)
-        PyErr_Format(PyExc_TypeError, "%s is %S, a type that weft does not take", name, text);
+        PyErr_Format(PyExc_TypeError, "%s is %S" TYPES_TAKEN, name, text);
     Py_DECREF(text);
     return *type != 0;
 }

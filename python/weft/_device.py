@@ -88,16 +88,35 @@ class DeviceArray(_core.Held):
     """An array from Device.upload or Device.empty, or the product of such arrays."""
 
     nbytes: int
+    _transposes: DeviceArray | None = None
 
     @property
     def device(self) -> Device:
         return Device._of(self)
+
+    @property
+    def mT(self) -> DeviceArray:
+        """The same memory with its last two axes exchanged."""
+        if len(self.shape) < 2:
+            raise ValueError(f"the shape is {self.shape}: mT needs two axes or more")
+        view = DeviceArray()
+        _core.transpose(view, self)
+        view.nbytes, view._transposes = self.nbytes, self
+        return view
+
+    @property
+    def T(self) -> DeviceArray:
+        if len(self.shape) > 2:
+            raise ValueError(f"the shape is {self.shape}: T is for matrices, and mT for batches")
+        return self.mT if len(self.shape) == 2 else self
 
     def download(self) -> NDArray[Any]:
         import numpy as np
 
         from ._frameworks import numpy_dtype
 
+        if self._transposes is not None:
+            return self._transposes.download().swapaxes(-1, -2)
         host = np.empty(self.shape, numpy_dtype(self.dtype))
         _core.download(self, host.reshape(-1).view(np.uint8).data)
         return host

@@ -73,6 +73,10 @@ class Adapter:
     def allocate(self, like: Any, shape: Shape, dtype: str, zeroed: bool) -> Any:
         return (np.zeros if zeroed else np.empty)(shape, numpy_dtype(dtype))
 
+    def scalar(self, like: Any, value: float, dtype: str) -> Any:
+        """An array of no axes, where `like` is."""
+        return np.array(value, dtype)
+
     def prepare_to_write(self, array: Any) -> None:
         if not isinstance(array, np.ndarray):
             try:
@@ -103,6 +107,9 @@ class Native(Adapter):
             return like.device.upload(np.zeros(shape, numpy_dtype(dtype)))
         return like.device.empty(shape, dtype)
 
+    def scalar(self, like: Any, value: float, dtype: str) -> Any:
+        return like.device.upload(np.array(value, dtype))
+
     def prepare_to_write(self, array: Any) -> None:
         pass
 
@@ -124,6 +131,12 @@ class DLPack(Adapter):
         if like.__dlpack_device__()[0] in DLPACK_CUDA:
             raise TypeError(f"weft cannot create a {type(like).__name__}: give out")
         return super().allocate(like, shape, dtype, zeroed)
+
+    def scalar(self, like: Any, value: float, dtype: str) -> Any:
+        if not hasattr(like, "__array_namespace__"):
+            return super().scalar(like, value, dtype)
+        space = like.__array_namespace__()
+        return space.full((), value, dtype=getattr(space, dtype), device=like.device)
 
     def prepare_to_write(self, array: Any) -> None:
         pass
@@ -161,6 +174,9 @@ class Torch(DLPack):
             return create(*shape)
         return create(shape, dtype=self.dtypes[dtype])
 
+    def scalar(self, like: Any, value: float, dtype: str) -> Any:
+        return like.new_full((), value, dtype=self.dtypes[dtype])
+
     def prepare_to_write(self, array: Any) -> None:
         if array.is_neg() or array.is_conj():
             raise ValueError("out is a negated or conjugated view")
@@ -191,6 +207,10 @@ class CuPy(DLPack):
     def allocate(self, like: Any, shape: Shape, dtype: str, zeroed: bool) -> Any:
         with like.device:
             return (self.cupy.zeros if zeroed else self.cupy.empty)(shape, numpy_dtype(dtype))
+
+    def scalar(self, like: Any, value: float, dtype: str) -> Any:
+        with like.device:
+            return self.cupy.full((), value, dtype)
 
     def from_host(self, array: Any, device: Device) -> Any:
         with self.cupy.cuda.Device(int(device.name.partition(":")[2])):
@@ -238,6 +258,10 @@ def adapter_for(array_type: type) -> Adapter:
         if name in packages or f"{name}lib" in packages:
             return the_adapter(kind, sys.modules[name])
     return the_adapter(DLPack)
+
+
+def scalar_like(like: Any, value: float, dtype: str) -> Any:
+    return adapter_for(type(like)).scalar(like, value, dtype)
 
 
 def as_weights(array: Any, device: object) -> Any:

@@ -6,9 +6,7 @@ from . import _core
 
 TYPE_CHECKING = False  # the typing module is slow to import
 if TYPE_CHECKING:
-    from typing import Any, Literal, TypeVar
-
-    Array = TypeVar("Array")
+    from typing import Any, Literal
 
 CONJUGATE_A, CONJUGATE_B = 1, 2
 TRIANGLES = {None: 0, "upper": 4, "lower": 8}
@@ -34,9 +32,9 @@ class Plan:
 
 
 def gemm(
-    a: object,
-    b: object,
-    out: Array,
+    a: Any,
+    b: Any,
+    out: Any = None,
     *,
     alpha: complex = 1,
     beta: complex = 0,
@@ -44,14 +42,29 @@ def gemm(
     conjugate_b: bool = False,
     triangle: Literal["upper", "lower"] | None = None,
     reproducible: bool = False,
+    precision: str = "full",
     threads: int | None = None,
-) -> Array:
+    kernel: str | None = None,
+) -> Any:
     """out = alpha * a @ b + beta * out, for matrices of one type, which may be complex.
 
-    With `triangle`, the rest of `out` is neither read nor written.
+    With `triangle`, the rest of `out` is neither read nor written, or in a new array is zero.
     """
     if triangle not in TRIANGLES:
         raise ValueError(f"triangle is {triangle!r}, which is not one of upper, lower")
     flags = CONJUGATE_A * bool(conjugate_a) | CONJUGATE_B * bool(conjugate_b) | TRIANGLES[triangle]
-    _core.gemm(a, b, out, complex(alpha), complex(beta), flags, reproducible, threads)
+    if out is None:
+        if beta:
+            raise ValueError("beta adds the old output, so it needs out")
+        out = new_output(a, b, zeroed=triangle is not None)
+    factors = complex(alpha), complex(beta)
+    _core.gemm(a, b, out, *factors, flags, reproducible, threads, precision, kernel)
     return out
+
+
+def new_output(a: Any, b: Any, zeroed: bool) -> Any:
+    from ._frameworks import adapter_for, dtype_name
+
+    if any(len(getattr(matrix, "shape", ())) != 2 for matrix in (a, b)) or not hasattr(a, "dtype"):
+        raise ValueError("gemm: without out, a and b must be arrays of two axes")
+    return adapter_for(type(a)).allocate(a, (a.shape[0], b.shape[1]), dtype_name(a.dtype), zeroed)

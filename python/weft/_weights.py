@@ -7,9 +7,11 @@ from ._device import Device
 
 TYPE_CHECKING = False  # the typing module is slow to import
 if TYPE_CHECKING:
-    from typing import Any, Literal, NoReturn
+    from typing import Any, Literal, NoReturn, TypeVar
 
     from ._frameworks import Adapter
+
+    Array = TypeVar("Array")
 
 
 class Packed(_core.Held):
@@ -30,6 +32,11 @@ class Packed(_core.Held):
         host = self._adapter.allocate_on_host(self.shape, self.dtype)
         _core.unpack(self, host)
         return self._adapter.from_host(host, self.device)
+
+    __array_ufunc__ = None  # so that NumPy leaves `a @ packed` to __rmatmul__
+
+    def __rmatmul__(self, a: Array) -> Array:
+        return _core.matmul(a, self)
 
     def __copy__(self) -> Packed:
         return self

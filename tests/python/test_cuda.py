@@ -27,6 +27,7 @@ def test_tensors_stay_on_their_device(on_gpu, dtype):
     a, b = on_gpu(3, 70, 90, dtype=dtype), on_gpu(50, 90, dtype=dtype).T
     for weights in (b, weft.pack(b)):
         torch.testing.assert_close(weft.matmul(a, weights), exact(a, b).to(dtype), rtol=0, atol=0)
+    assert torch.equal(weft.matmul(a, b, bias=2), (exact(a, b) + 2).to(dtype))
     assert torch.equal(weft.pack(b).dequantize(), b)
     with pytest.raises(ValueError, match="a is on cuda:0 but b is on cpu"):
         weft.matmul(a, b.cpu())

@@ -15,6 +15,7 @@ def test_jax_arrays_give_jax_arrays(whole, dtype):
     assert (first.dtype, first.device) == (dtype, x.device)
     np.testing.assert_array_equal(first, a @ b)
     np.testing.assert_array_equal(second + 1, 2 * a @ b + 1)
+    np.testing.assert_array_equal(weft.matmul(x, w, bias=1), a @ b + 1)
     assert not jax.numpy.zeros(first.shape, dtype).any()
     assert weft.pack(w).dequantize().device == x.device
 

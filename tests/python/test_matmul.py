@@ -56,6 +56,47 @@ def test_out_dtype(whole, dtype):
     np.testing.assert_array_equal(result, (a @ b).astype(dtype), strict=True)
 
 
+@pytest.mark.parametrize(("name", "dtype"), [("f16", np.float16), ("bf16", ml_dtypes.bfloat16)])
+def test_out_dtype_by_the_librarys_name(name, dtype):
+    assert weft.matmul(np.eye(2), np.eye(2), out_dtype=name).dtype == dtype
+
+
+@pytest.mark.parametrize("zero", [{"a_scale": 0}, {"b_scale": 0.0}, {"ops": [("scale", 0)]}])
+def test_only_an_alpha_of_zero_hides_nans(zero):
+    a, b = np.array([[np.nan], [2]]), np.ones((1, 1))
+    np.testing.assert_array_equal(weft.matmul(a, b, **zero), [[np.nan], [0]])
+    np.testing.assert_array_equal(weft.Plan(a, b, **zero)(a, b), [[np.nan], [0]])
+    np.testing.assert_array_equal(weft.Plan(a, b, a_scale=2)(a, b, a_scale=0), [[np.nan], [0]])
+    np.testing.assert_array_equal(weft.matmul(a, b, alpha=0, **zero), [[0], [0]])
+
+
+@pytest.mark.parametrize("wrap", [np.asarray, memoryview, weft.Device().upload])
+def test_numbers_take_the_precision_of_the_arrays(wrap):
+    def host(result):
+        return result.download() if isinstance(result, weft.DeviceArray) else result
+
+    single, double = wrap(np.ones((1, 1), np.float32)), wrap(np.ones((1, 1)))
+    assert "f32" in weft.explain(single, single, bias=0.1).partition(":")[0]
+    assert host(weft.matmul(single, single, bias=0.1, ops=[("min", 2)])) == np.float32(1.1)
+    assert host(weft.matmul(single, double, bias=0.1)) == 1.1
+    assert host(weft.matmul(single, single, bias=0.1, out_dtype=float)) == 1.1
+    codes = wrap(np.full((1, 1), 5, np.int8))
+    assert host(weft.matmul(codes, codes, a_zero_points=3, bias=0.5)) == 10.5
+
+
+def test_the_operator_takes_packed_weights(whole):
+    a, b = whole(3, 4), whole(4, 5)
+    np.testing.assert_array_equal(a @ weft.pack(b), a @ b, strict=True)
+
+
+def test_a_device_array_is_transposed_in_place(whole):
+    a, b, upload = whole(3, 4), whole(2, 5, 4), weft.Device().upload
+    result = weft.matmul(upload(a.T).T, upload(b).mT)
+    np.testing.assert_array_equal(result.mT.download(), b @ a.T)
+    with pytest.raises(ValueError, match="mT for batches"):
+        _ = result.T
+
+
 def test_the_residual_may_be_the_output(whole):
     a, b, y = whole(30, 40), whole(40, 50), whole(30, 50)
     expected = a @ b + y
@@ -92,7 +133,7 @@ def test_foreign_arrays_are_viewed_in_place(whole, wrap):
     np.testing.assert_array_equal(weft.matmul(wrap(a), wrap(b)), a @ b)
     weft.matmul(wrap(a), wrap(b), out=wrap(out[:, 1::2]))
     np.testing.assert_array_equal(out[:, 1::2], a @ b)
-    with pytest.raises(ValueError, match="c overlaps a"):  # which no copy would
+    with pytest.raises(ValueError, match="out overlaps a"):  # which no copy would
         weft.matmul(wrap(out[:, :3]), np.eye(3), out=out[:, 2:5])
 
 
@@ -118,8 +159,8 @@ MISTAKES = [
     (ValueError, "^matmul: a is 4x3 but b is 4x3: the inner sizes must match$", {"b": A}),
     (ValueError, "inner sizes", {"a": HUGE, "b": np.broadcast_to(HUGE.T, (2, 2**25))}),
     (MemoryError, "allocate", {"a": HUGE, "b": HUGE.T}),
-    (ValueError, r"c is 4x3 but .* \(c is out\)", {"out": A.copy()}),
-    (ValueError, r"does not broadcast .* is bias\)", {"alpha": 2, "bias": A}),
+    (ValueError, "^matmul: out is 4x3 but", {"out": A.copy()}),
+    (ValueError, "^matmul: bias is 4x3, which does not broadcast", {"alpha": 2, "bias": A}),
     (ValueError, "a has 9 axes", {"a": np.ones((1,) * 8 + (3,))}),
     (ValueError, "beta .* needs out", {"beta": 1}),
     (ValueError, "'mish', which is not one of relu, gelu, .*geglu$", {"activation": "mish"}),
@@ -129,10 +170,12 @@ MISTAKES = [
     (ValueError, "clamp takes 2 parameters", {"ops": [("clamp", 1)]}),
     (ValueError, "at most 16 ops", {"ops": [("add", B[0])] * 17}),
     (ValueError, "threads is 0", {"threads": 0}),
-    (ValueError, "no such kernel", {"kernel": "abacus"}),
+    (ValueError, "^matmul: kernel is .* no such kernel", {"kernel": "abacus"}),
     (ValueError, "precision is 'some'", {"precision": "some"}),
     (ValueError, "byte-swapped", {"out": np.ones((4, 2), ">f4")}),
     (ValueError, "need group_sizes", {"a_rows": np.zeros(1, np.int32)}),
+    (ValueError, "a_scale has 4 columns", {"b": A.T, "a_scale": A[:, 0]}),
+    (ValueError, "a_zero_points is 4294967296", {"a_zero_points": 2**32}),
     (TypeError, "a is int64", {"a": [[1, 2, 3]]}),
     (TypeError, "a is bool", {"a": OnlyDLPack(A > 0)}),
     (TypeError, "weft.gemm takes complex", {"a": A + 0j}),
@@ -202,6 +245,9 @@ def test_gemm(whole):
     weft.gemm(a, b, out, alpha=2j, beta=1 - 1j, conjugate_a=True, triangle="upper")
     np.testing.assert_array_equal(out, expected)
     np.testing.assert_array_equal(weft.gemm(a, b, out, conjugate_b=True), a @ b.conj())
+    np.testing.assert_array_equal(weft.gemm(a, b, triangle="lower"), np.tril(a @ b))
+    with pytest.raises(ValueError, match="no such kernel"):
+        weft.gemm(a, b, kernel="abacus")
     with pytest.raises(ValueError, match="a is 5x5, b is 4x5 and out is 5x5"):
         weft.gemm(a, b[:4], out)
     with pytest.raises(TypeError, match="alpha or beta is complex"):

@@ -24,6 +24,7 @@ def test_tensors_give_tensors(whole, dtype):
     a, b = torch.tensor(whole(3, 9, 5), dtype=dtype)[:, 1::2], torch.tensor(whole(7, 5)).to(dtype).T
     for weights in (b, weft.pack(b)):
         torch.testing.assert_close(weft.matmul(a, weights), a @ b, rtol=0, atol=0)
+    torch.testing.assert_close(weft.matmul(a, b, bias=2), a @ weft.pack(b) + 2, rtol=0, atol=0)
     assert torch.equal(weft.pack(b).dequantize(), b)
     assert weft.matmul(a, b, out_dtype=torch.float32).dtype == torch.float32
 
