@@ -53,9 +53,11 @@ static const struct option_entry {
     {OUTPUT, MATMUL, "output", "C.npy", "where the result goes; - is standard output"},
     {TYPE, SIZED, "type", "TYPE", "of the inputs: " TYPE_NAMES " (default: f32)"},
     {OUT_TYPE, SIZED, "out-type", "TYPE", "of the output: " OUT_TYPE_NAMES},
+    {OUT_TYPE, MATMUL, "out-type", "TYPE", "f16, f32 or f64 (default: as NumPy promotes)"},
     {WEIGHTS, SIZED, "weights", "NAME", WEIGHT_NAMES},
-    {GROUP, SIZED, "group", "SIZE", "of int8 or int4 weights that share a scale (default: 128)"},
-    {ZERO_POINTS, SIZED, "zero-points", NULL, "each such group has a zero point too"},
+    {WEIGHTS, MATMUL, "weights", "NAME", "quantise B to int8, int4 or mxfp4 first"},
+    {GROUP, PRODUCTS, "group", "SIZE", "of int8 or int4 weights that share a scale (default: 128)"},
+    {ZERO_POINTS, PRODUCTS, "zero-points", NULL, "each such group has a zero point too"},
     {BLOCK_SCALES, SIZED, "block-scales", NULL,
      "fp8 has a scale for each 1x128 of A, 128x128 of B"},
     {BATCH, SIZED, "batch", "COUNT", "this many products, each with its own A and B"},
@@ -98,9 +100,14 @@ static bool parse_seconds(const char *text, double *seconds) {
 }
 
 static bool parse_type(const char *text, bool of_output, weft_type *type) {
+    static const char *const numpy_names[WEFT_E5M2 + 1] = {
+        [WEFT_F32] = "float32",        [WEFT_F64] = "float64",     [WEFT_F16] = "float16",
+        [WEFT_BF16] = "bfloat16",      [WEFT_S8] = "int8",         [WEFT_U8] = "uint8",
+        [WEFT_S32] = "int32",          [WEFT_C64] = "complex64",   [WEFT_C128] = "complex128",
+        [WEFT_E4M3] = "float8_e4m3fn", [WEFT_E5M2] = "float8_e5m2"};
     /* Only those that array.c and check.c know, whatever else the library has. */
     for (*type = WEFT_F32; *type <= WEFT_E5M2; (*type)++)
-        if (strcmp(text, weft_type_name(*type)) == 0 &&
+        if ((strcmp(text, weft_type_name(*type)) == 0 || strcmp(text, numpy_names[*type]) == 0) &&
             (of_output ? *type <= WEFT_S32 : *type <= WEFT_U8 || is_fp8(*type)))
             return true;
     return of_output ? COMPLAIN("'%s' is no type of output: choose " OUT_TYPE_NAMES, text)
@@ -215,6 +222,15 @@ static bool refuse_option(const command *chosen, int id, const char *word) {
     return COMPLAIN("%s has no option %s", chosen->name, word);
 }
 
+static bool suits_files(const arguments *given) {
+    if (given->weights > WEFT_ENCODING_MXFP4)
+        return COMPLAIN("weft quantises to int8, int4 or mxfp4, not to %s",
+                        weft_encoding_name(given->weights));
+    return given->out_type < WEFT_BF16 ||
+           COMPLAIN("matmul writes no %s: --out-type is f16, f32 or f64",
+                    weft_type_name(given->out_type));
+}
+
 static bool check_combination(const arguments *given) {
     if ((given->group || given->zero_points) && given->weights != WEFT_ENCODING_INT8 &&
         given->weights != WEFT_ENCODING_INT4)
@@ -264,7 +280,7 @@ bool parse_arguments(const command *chosen, int argc, char **argv, arguments *gi
             return false;
     if (count < chosen->operand_count || (chosen->id == MATMUL && !given->output))
         return COMPLAIN("%s needs %s", chosen->name, chosen->synopsis);
-    return check_combination(given);
+    return (chosen->id != MATMUL || suits_files(given)) && check_combination(given);
 }
 
 void print_command_help(const command *chosen) {

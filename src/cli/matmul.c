@@ -46,8 +46,10 @@ static bool multiplies_integers(const stored_types *stored) {
     return stored->a.kind != NPY_FLOAT && stored->b.kind != NPY_FLOAT;
 }
 
-static weft_type result_type(const stored_types *stored) {
-    const int32_t a = promoted_bytes(stored->a), b = promoted_bytes(stored->b);
+static weft_type result_type(const stored_types *stored, const arguments *given) {
+    if (given->out_type)
+        return given->out_type;
+    const int32_t a = promoted_bytes(stored->a), b = given->weights ? 0 : promoted_bytes(stored->b);
     const int32_t bias = promoted_bytes(stored->bias);
     if (multiplies_integers(stored) || a >= 8 || b >= 8 || bias >= 8)
         return WEFT_F64;
@@ -55,7 +57,7 @@ static weft_type result_type(const stored_types *stored) {
 }
 
 static bool result_is_integer(const stored_types *stored, const arguments *given) {
-    return multiplies_integers(stored) && stored->bias.kind != NPY_FLOAT &&
+    return multiplies_integers(stored) && stored->bias.kind != NPY_FLOAT && !given->out_type &&
            (!given->activation.kind || given->activation.kind == WEFT_OP_RELU);
 }
 
@@ -81,7 +83,7 @@ static bool copy_as_f64(const weft_tensor *array, bool magnitudes, weft_tensor *
 /* The library's integer sums go through the ops in f32, and wrap at 32 bits. */
 static bool suits_integer_kernels(const operands *host, const arguments *given) {
     const weft_tensor *a = &host->a;
-    return is_integer(a->type) && host->b.type == WEFT_S8 && !given->bias &&
+    return is_integer(a->type) && host->b.type == WEFT_S8 && !given->bias && !given->out_type &&
            !given->activation.kind && a->rank && a->shape[a->rank - 1] <= INT32_MAX / (255 * 128);
 }
 
@@ -99,7 +101,8 @@ static bool widen_integers(operands *host) {
 }
 
 static bool compute(product *p) {
-    return product_upload(p) && product_run(p, 1) && product_download(p);
+    return product_upload(p) && (!p->packing.size || product_pack(p, NULL)) && product_run(p, 1) &&
+           product_download(p);
 }
 
 /* The largest element of |a| @ |b| + |bias|, which no partial sum can exceed in any order. */
@@ -133,17 +136,29 @@ static bool check_integers(const operands *host, const stored_types *stored,
                     a_path, b_path, largest);
 }
 
+/* Products with quantised weights are summed in f32. */
+static bool suits_quantizing(const stored_types *stored, const arguments *given) {
+    if (stored->b.kind != NPY_FLOAT)
+        return COMPLAIN("%s holds no floats, so it cannot be quantised", given->operands[1]);
+    const bool a_suits = stored->a.kind == NPY_FLOAT && stored->a.bytes < 8;
+    if (!a_suits || (given->bias && (stored->bias.kind != NPY_FLOAT || stored->bias.bytes == 8)))
+        return COMPLAIN("%s must hold float16 or float32 to go with quantised weights",
+                        a_suits ? given->bias_path : given->operands[0]);
+    return given->out_type != WEFT_F64 || COMPLAIN("quantised weights give f16 or f32, not f64");
+}
+
 static bool multiply_files(product *p, const arguments *given) {
     const char *a_path = given->operands[0], *b_path = given->operands[1];
     operands *host = &p->host;
     stored_types stored = {0};
     if (!load(a_path, given->transpose_a, &host->a, &stored.a) ||
         !load(b_path, given->transpose_b, &host->b, &stored.b) ||
-        (given->bias && !load(given->bias_path, false, &host->bias, &stored.bias)))
+        (given->bias && !load(given->bias_path, false, &host->bias, &stored.bias)) ||
+        (given->weights && !suits_quantizing(&stored, given)))
         return false;
     const bool in_8_bits = suits_integer_kernels(host, given);
     if ((!in_8_bits && !widen_integers(host)) ||
-        !product_describe(p, in_8_bits ? WEFT_S32 : result_type(&stored), a_path, b_path,
+        !product_describe(p, in_8_bits ? WEFT_S32 : result_type(&stored, given), a_path, b_path,
                           given->bias_path) ||
         (multiplies_integers(&stored) && !check_integers(host, &stored, given)) || !compute(p))
         return false;

@@ -17,7 +17,12 @@ bool product_open(product *p, const arguments *given) {
         p->packing = (weft_pack_options){.size = sizeof p->packing,
                                          .device = p->options.device,
                                          .gated = p->activation.kind == WEFT_OP_GATE,
-                                         .threads = p->options.threads};
+                                         .threads = p->options.threads,
+                                         .encoding = given->weights <= WEFT_ENCODING_MXFP4
+                                                         ? given->weights
+                                                         : 0, /* the rest are imported */
+                                         .zero_points = given->zero_points,
+                                         .group = given->group};
     return true;
 }
 

@@ -106,9 +106,6 @@ bool synthetic_load(product *p, const arguments *given) {
     if (is_gguf(given->weights))
         return import_blocks(p, given);
 
-    p->packing.encoding = given->weights;
-    p->packing.group = given->group;
-    p->packing.zero_points = given->zero_points;
     const bool is_8_bit = weft_type_bits(host->b.type) == 8;
     return fill(&host->b, "B", is_8_bit ? input_limit(host->b.type) : weight_limit(given), 2) &&
            product_upload(p) && (!given->packed || product_pack(p, NULL));

@@ -127,6 +127,19 @@ TEST(matmul_gives_8_bit_files_to_the_integer_kernels) {
     check_result("c.npy", HEADER("<i8", "(2,)"), (int64_t[]){65025, -65025}, 16);
 }
 
+TEST(matmul_quantises_weights_and_takes_an_output_type) {
+    enter_folder();
+    /* With a zero point, 4 bits hold these exactly. The second column's 0.4 rounds to 0. */
+    write_file("w.npy", npy_file(1, HEADER("<f8", "(3, 2)"), (double[]){0, 15, 15, 0.4, 3, 0}, 48));
+    expect("weft matmul a.npy w.npy -o c.npy --weights int4 --group 16 --zero-points --check", 0,
+           "_quantized_");
+    check_result("c.npy", HEADER("<f4", "(2, 2)"), (float[]){39, 15, 93, 60}, 16);
+    expect("weft matmul w.npy b.npy --transpose-b -o c.npy --weights int8", FAILURE,
+           "w.npy must hold float16 or float32");
+    expect("weft matmul a.npy b.npy -o c.npy --out-type float64 --check", 0, "2x2 f64");
+    check_result("c.npy", HEADER("<f8", "(2, 2)"), (double[]){4, -1, 10, -1}, 32);
+}
+
 TEST(matmul_names_the_file_and_the_cause_and_keeps_the_old_output) {
     static const char *const cases[][2] = {
         {"weft matmul a.npy absent.npy -o c.npy", "absent.npy: No such file"},
@@ -189,6 +202,8 @@ TEST(a_wrong_command_line_is_explained) {
         {"weft matmul a.npy b.npy -o", "-o needs a value"},
         {"weft matmul a.npy b.npy -o c.npy --activation mish", "'mish' is no activation"},
         {"weft matmul a.npy b.npy -o c.npy --packed", "matmul has no option --packed"},
+        {"weft matmul a.npy b.npy -o c.npy --weights gguf_q4_0", "not to gguf_q4_0"},
+        {"weft matmul a.npy b.npy -o c.npy --out-type bf16", "matmul writes no bf16"},
         {"weft bench 8 8", "bench needs M N K"},
         {"weft bench 8 0 8", "N must be a whole number, 1 or more, not '0'"},
         {"weft bench 8 8 1e3", "K must be a whole number"},
