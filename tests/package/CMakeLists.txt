@@ -1,6 +1,6 @@
 set(checks install exports dependencies size)
 if(NOT CMAKE_CROSSCOMPILING)
-  list(APPEND checks command cmake pkg_config static cxx17 dlpack)
+  list(APPEND checks command cmake pkg_config static cxx17 dlpack other_version)
 endif()
 
 foreach(backend cuda xe blas)

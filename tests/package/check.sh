@@ -95,4 +95,14 @@ check_dlpack() {
     build_and_run dlpack.c dlpack "$CC" -std=c11
 }
 
+# A GPU library whose table has another number must be refused before any of it is called.
+check_other_version() {
+    mixed=$SCRATCH/mixed
+    rm -rf "$mixed"
+    cp -RP "$prefix" "$mixed"
+    echo 'const int weft_backend[64] = {1};' |
+        "$CC" -shared -fPIC -x c - -o "$mixed/$LIBDIR/libweft_xe.so"
+    "$mixed/bin/weft" info --device xe 2>&1 | grep 'libweft_xe.so is from another version of weft'
+}
+
 "check_$1"
