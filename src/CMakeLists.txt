@@ -10,7 +10,7 @@ target_compile_options(weft_internal INTERFACE $<$<COMPILE_LANGUAGE:C>:-fno-tree
 add_library(weft_objects OBJECT
   core/call.c core/device.c core/dispatch.c core/error.c core/fold.c core/gemm.c core/groups.c
   core/loader.c core/matmul.c core/memo.c core/ops.c core/overlap.c core/plan.c core/scaling.c
-  core/settings.c core/tensor.c core/type_rules.c core/weights/encodings.c core/weights/gguf.c
+  core/settings.c core/signature.c core/tensor.c core/type_rules.c core/weights/encodings.c core/weights/gguf.c
   core/weights/import.c core/weights/pack.c core/weights/packing.c core/weights/quantize.c
   core/weights/tensors.c core/weights/unpack.c core/weights/write_codes.c)
 target_link_libraries(weft_objects PRIVATE weft_internal)

@@ -35,8 +35,8 @@ struct kernel {
     const void *traits; /* the back end's own */
     /* Fills in the offer, or returns why not. It must not look at any address: plans reuse offers,
      * and the same call must give the same bits wherever its operands lie. Of the epilogue's
-     * values it may ask only whether alpha is 1 and whether beta is 0. core/memo.c lists the
-     * rest. */
+     * values it may ask only whether alpha is 1 and whether beta is 0. core/signature.c lists
+     * the rest. */
     const char *(*bid)(const kernel *self, const problem *p, offer *result);
     /* Allocates for itself if the problem brings no workspace. */
     weft_status (*run)(const problem *p, const offer *chosen);

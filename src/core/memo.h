@@ -4,19 +4,11 @@
 #define WEFT_CORE_MEMO_H
 
 #include "core/backend.h"
-
-enum { SIGNATURE_WORDS = 96 };
-
-/* All that a bid may depend on. */
-typedef struct signature {
-    int32_t length; /* beyond SIGNATURE_WORDS, it is incomplete and matches nothing */
-    int64_t words[SIGNATURE_WORDS];
-} signature;
+#include "core/signature.h"
 
 /* NULL without memory. Release it with free. */
 memo *create_memo(void);
 
-void sign_problem(const problem *p, signature *s);
 /* Neither waits for another thread: the first misses, and the second forgets. */
 bool recall_offer(memo *known, const signature *key, offer *chosen);
 void remember_offer(memo *known, const signature *key, const offer *chosen);

@@ -1,26 +1,41 @@
-/* Plans. A run with the planned geometry reuses the offer; any other is bid for again, so that it
+/* Plans. A run with the planned signature reuses the offer; any other is bid for again, so that it
  * gives the bits of the one-call form, and fits the workspace by the back end's bound. */
+#include "core/arithmetic.h"
 #include "core/call.h"
 #include "core/dispatch.h"
 #include "core/error.h"
 #include "core/settings.h"
 #include "core/shortcut.h"
+#include "core/signature.h"
 
 #include <stdlib.h>
 
-/* The tensors of the options' scaling and groups. */
-enum { SIDE_TENSORS = 7 };
+/* What the options point to beside the ops, at today's sizes. */
+typedef struct sides {
+    weft_scaling scaling;
+    weft_groups groups;
+} sides;
+
+#define SIDE(member)                                                                               \
+    { #member, offsetof(sides, member) }
+static const struct {
+    const char *name;
+    size_t offset;
+} side_members[] = {SIDE(scaling.a_zero_points),  SIDE(scaling.b_zero_points),
+                    SIDE(scaling.a_block_scales), SIDE(scaling.b_block_scales),
+                    SIDE(groups.sizes),           SIDE(groups.a_rows),
+                    SIDE(groups.c_rows)};
+enum { SIDE_TENSORS = COUNT_OF(side_members) };
 
 struct weft_plan {
     weft_tensor a, b, c;
     weft_options options;
     weft_op ops[WEFT_MAX_OPS];
     weft_tensor op_tensors[WEFT_MAX_OPS];
-    weft_scaling scaling;
-    weft_groups groups;
+    sides sides;
     weft_tensor side_tensors[SIDE_TENSORS];
     quantization quantization; /* of b, whose format may be freed before the plan is */
-    problem largest;
+    signature planned;         /* matches nothing if the output is empty */
     offer chosen;
     size_t workspace_size;
     weft_type shortcut_type; /* 0 unless runs may try the shortcut */
@@ -33,27 +48,24 @@ static bool op_has_tensor(const weft_op *op) {
     return step_has_tensor(op->kind) && op->kind != WEFT_OP_ADD_OUTPUT;
 }
 
-/* Brings both structs up to today's size, and lists the places of their tensors. */
-static weft_status list_sides(const weft_options *options, weft_scaling *scaling,
-                              weft_groups *groups, const weft_tensor **places[SIDE_TENSORS]) {
-    const weft_tensor **const all[SIDE_TENSORS] = {
-        &scaling->a_zero_points,  &scaling->b_zero_points, &scaling->a_block_scales,
-        &scaling->b_block_scales, &groups->sizes,          &groups->a_rows,
-        &groups->c_rows};
-    memcpy(places, all, sizeof all);
-    RETURN_IF_FAILED(read_sized("scaling", options->scaling, scaling, sizeof *scaling));
-    return read_sized("groups", options->groups, groups, sizeof *groups);
+static const weft_tensor **side_tensor(sides *all, int32_t index) {
+    return (const weft_tensor **)((char *)all + side_members[index].offset);
+}
+
+static weft_status read_sides(const weft_options *options, sides *all) {
+    RETURN_IF_FAILED(read_sized("scaling", options->scaling, &all->scaling, sizeof all->scaling));
+    return read_sized("groups", options->groups, &all->groups, sizeof all->groups);
 }
 
 static void keep_sides(weft_plan *plan) {
-    const weft_tensor **places[SIDE_TENSORS];
-    list_sides(&plan->options, &plan->scaling, &plan->groups, places);
+    read_sides(&plan->options, &plan->sides); /* as build_problem has */
     for (int32_t i = 0; i < SIDE_TENSORS; i++) {
-        plan->side_tensors[i] = *places[i] ? **places[i] : (weft_tensor){0};
-        *places[i] = *places[i] ? &plan->side_tensors[i] : NULL;
+        const weft_tensor **tensor = side_tensor(&plan->sides, i);
+        plan->side_tensors[i] = *tensor ? **tensor : (weft_tensor){0};
+        *tensor = *tensor ? &plan->side_tensors[i] : NULL;
     }
-    plan->options.scaling = plan->options.scaling ? &plan->scaling : NULL;
-    plan->options.groups = plan->options.groups ? &plan->groups : NULL;
+    plan->options.scaling = plan->options.scaling ? &plan->sides.scaling : NULL;
+    plan->options.groups = plan->options.groups ? &plan->sides.groups : NULL;
 }
 
 static void keep_copies(weft_plan *plan, const matmul_call *call) {
@@ -97,7 +109,7 @@ static weft_status create(const weft_tensor *a, const weft_tensor *b, const weft
     weft_options options;
     RETURN_IF_FAILED(read_sized("options", given, &options, sizeof options));
     matmul_call call = {.a = a, .b = b, .c = c, .options = &options};
-    problem p = {0};
+    problem p;
     offer chosen = {0};
     RETURN_IF_FAILED(build_problem(&call, &p));
     size_t workspace_size = 0;
@@ -110,7 +122,9 @@ static weft_status create(const weft_tensor *a, const weft_tensor *b, const weft
     if (!plan)
         return fail(WEFT_NO_MEMORY, "there is no memory for the plan");
     keep_copies(plan, &call);
-    plan->largest = p;
+    plan->planned = (signature){0};
+    if (p.batch.count > 0)
+        sign_problem(&p, &plan->planned);
     plan->chosen = chosen;
     const bool plain = is_plain_matrix(a, c->type) && is_plain_matrix(b, c->type);
     plan->shortcut_type = plain && options_allow_shortcut(&options) ? c->type : 0;
@@ -167,21 +181,15 @@ static weft_status check_same_ops(const weft_plan *plan, const weft_op *ops) {
 }
 
 static weft_status check_same_sides(const weft_plan *plan, const weft_options *options) {
-    static const char *const names[SIDE_TENSORS] = {
-        "scaling.a_zero_points",  "scaling.b_zero_points", "scaling.a_block_scales",
-        "scaling.b_block_scales", "groups.sizes",          "groups.a_rows",
-        "groups.c_rows"};
-    weft_scaling scaling;
-    weft_groups groups;
-    const weft_tensor **places[SIDE_TENSORS];
-    RETURN_IF_FAILED(list_sides(options, &scaling, &groups, places));
+    sides all;
+    RETURN_IF_FAILED(read_sides(options, &all));
     for (int32_t i = 0; i < SIDE_TENSORS; i++) {
-        const weft_tensor *given = *places[i], *planned = &plan->side_tensors[i];
+        const weft_tensor *given = *side_tensor(&all, i), *planned = &plan->side_tensors[i];
         if (!given != !planned->type)
-            return fail(WEFT_INVALID, "%s is %s, unlike the plan's", names[i],
+            return fail(WEFT_INVALID, "%s is %s, unlike the plan's", side_members[i].name,
                         given ? "set" : "a null pointer");
         if (given)
-            RETURN_IF_FAILED(check_fits(names[i], given, planned));
+            RETURN_IF_FAILED(check_fits(side_members[i].name, given, planned));
     }
     return WEFT_OK;
 }
@@ -195,30 +203,6 @@ static weft_status check_same_quantization(const weft_plan *plan, const weft_for
         (!has_shrunk && (q->group != planned->group || q->reordered != planned->reordered)))
         return fail(WEFT_INVALID, "b is not quantised in the way that the plan's was");
     return WEFT_OK;
-}
-
-static bool same_strides(const operand *x, const operand *y) {
-    return x->row_stride == y->row_stride && x->column_stride == y->column_stride &&
-           memcmp(x->batch_stride, y->batch_stride, sizeof x->batch_stride) == 0;
-}
-
-/* Whether every kernel would bid the same for both, given equal types, options and kinds of op. */
-static bool same_geometry(const problem *p, const problem *q) {
-    bool same = p->m == q->m && p->n == q->n && p->k == q->k && p->batch.count == q->batch.count &&
-                memcmp(p->batch.size, q->batch.size, sizeof p->batch.size) == 0 &&
-                same_strides(&p->a, &q->a) && same_strides(&p->b, &q->b) &&
-                same_strides(&p->c, &q->c) && (p->alpha == 1) == (q->alpha == 1) &&
-                (p->beta == 0) == (q->beta == 0) && p->step_count == q->step_count &&
-                p->scaling.kind == q->scaling.kind;
-    if (same && p->scaling.kind != UNSCALED)
-        same = same_strides(&p->scaling.a, &q->scaling.a) &&
-               same_strides(&p->scaling.b, &q->scaling.b);
-    if (same && p->is_grouped)
-        same = p->groups.a_height == q->groups.a_height && p->groups.c_height == q->groups.c_height;
-    for (int32_t i = 0; same && i < p->step_count; i++)
-        same = p->steps[i].kind == q->steps[i].kind &&
-               same_strides(&p->steps[i].tensor, &q->steps[i].tensor);
-    return same;
 }
 
 __attribute__((noinline)) static weft_status run_plan(const weft_plan *plan, const weft_tensor *a,
@@ -253,10 +237,12 @@ __attribute__((noinline)) static weft_status run_plan(const weft_plan *plan, con
         RETURN_IF_FAILED(check_same_quantization(plan, b->format));
     if (run.scaling || run.groups)
         RETURN_IF_FAILED(check_same_sides(plan, &options));
-    if (p.batch.count > 0 && same_geometry(&p, &plan->largest) &&
-        (!b->format || b->format->quantization.depth == plan->quantization.depth))
-        return run_kernel(&p, options.kernel, &plan->chosen);
-    return choose_and_run(&p, options.kernel);
+    if (p.batch.count == 0)
+        return WEFT_OK;
+    signature own;
+    sign_problem(&p, &own);
+    return same_signature(&own, &plan->planned) ? run_kernel(&p, options.kernel, &plan->chosen)
+                                                : choose_and_run(&p, options.kernel);
 }
 
 static bool is_plain_run(const weft_run *run) {
