@@ -8,9 +8,10 @@ target_include_directories(weft_internal INTERFACE ${PROJECT_SOURCE_DIR}/include
 target_compile_options(weft_internal INTERFACE $<$<COMPILE_LANGUAGE:C>:-fno-tree-slp-vectorize>)
 
 add_library(weft_objects OBJECT
-  core/call.c core/device.c core/dispatch.c core/error.c core/fold.c core/gemm.c core/groups.c
-  core/loader.c core/matmul.c core/memo.c core/ops.c core/overlap.c core/plan.c core/scaling.c
-  core/settings.c core/signature.c core/tensor.c core/type_rules.c core/weights/encodings.c core/weights/gguf.c
+  core/bidding.c core/call.c core/device.c core/dispatch.c core/error.c core/explain.c core/fold.c
+  core/gemm.c core/groups.c core/loader.c core/matmul.c core/measure.c core/memo.c core/operands.c
+  core/ops.c core/overlap.c core/plan.c core/scaling.c core/settings.c core/signature.c
+  core/tensor.c core/type_rules.c core/weights/encodings.c core/weights/gguf.c
   core/weights/import.c core/weights/pack.c core/weights/packing.c core/weights/quantize.c
   core/weights/tensors.c core/weights/unpack.c core/weights/write_codes.c)
 target_link_libraries(weft_objects PRIVATE weft_internal)

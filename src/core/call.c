@@ -4,9 +4,12 @@
 #include "core/device.h"
 #include "core/error.h"
 #include "core/fold.h"
+#include "core/groups.h"
+#include "core/ops.h"
 #include "core/overlap.h"
+#include "core/scaling.h"
 #include "core/settings.h"
-#include "core/types.h"
+#include "core/type_rules.h"
 
 static weft_status read_options(const weft_options *options, problem *p) {
     if (options->threads < 0)
@@ -113,41 +116,6 @@ static weft_status check_output_shape(const matmul_call *call, const problem *p,
     return WEFT_OK;
 }
 
-/* A negative axis is one that the tensor lacks. In place, as a copy would stall on these stores. */
-static void read_operand(const matmul_call *call, const weft_tensor *tensor,
-                         int32_t first_batch_axis, int32_t row_axis, int32_t column_axis,
-                         operand *x) {
-    x->data = tensor->data;
-    x->offset = tensor->offset;
-    x->type = tensor->type;
-    x->row_stride = axis_stride(tensor, row_axis);
-    x->column_stride = axis_stride(tensor, column_axis);
-    memset(x->batch_stride, 0, sizeof x->batch_stride);
-    for (int32_t axis = 0; axis < call->batch_rank; axis++)
-        x->batch_stride[axis] = axis_stride(tensor, first_batch_axis + axis);
-}
-
-void read_output_shaped(const matmul_call *call, const weft_tensor *tensor, operand *x) {
-    const int32_t first = tensor->rank - call->sums_rank;
-    read_operand(call, tensor, first, call->a->rank > 1 ? first + call->batch_rank : -1,
-                 call->b->rank > 1 ? tensor->rank - 1 : -1, x);
-}
-
-void read_a_shaped(const matmul_call *call, const weft_tensor *tensor, operand *x) {
-    const int32_t rank = tensor->rank;
-    read_operand(call, tensor, rank - 2 - call->batch_rank, rank - 2, rank - 1, x);
-}
-
-void read_b_shaped(const matmul_call *call, const weft_tensor *tensor, operand *x) {
-    const int32_t rank = tensor->rank, first_batch_axis = rank - 2 - call->batch_rank;
-    if (tensor->format)
-        read_operand(call, tensor, first_batch_axis, -1, -1, x);
-    else if (call->b->rank == 1)
-        read_operand(call, tensor, first_batch_axis, rank - 1, -1, x);
-    else
-        read_operand(call, tensor, first_batch_axis, rank - 2, rank - 1, x);
-}
-
 static void read_operands(const matmul_call *call, problem *p) {
     const weft_tensor *a = call->a, *b = call->b;
     read_a_shaped(call, a, &p->a);
@@ -161,21 +129,6 @@ static void read_operands(const matmul_call *call, problem *p) {
     p->triangle = NO_TRIANGLE;
 }
 
-weft_status check_input(const matmul_call *call, const problem *p, const char *name,
-                        const weft_tensor *input, byte_range range) {
-    RETURN_IF_FAILED(check_data(name, input, range));
-    const int64_t distance = (int64_t)((uintptr_t)input->data - (uintptr_t)call->c->data);
-    if (range.begin == range.end || distance >= call->c_range.end - range.begin ||
-        distance <= call->c_range.begin - range.end ||
-        (distance && !p->device->backend->has_addresses))
-        return WEFT_OK;
-    const weft_tensor storage = input->format ? packed_storage(input) : *input;
-    if (tensors_overlap(call->c, call->c_range, &storage, range, distance))
-        return fail(WEFT_INVALID, "c overlaps %s: the output must not share elements with an input",
-                    name);
-    return WEFT_OK;
-}
-
 weft_status build_problem(matmul_call *call, problem *p) {
     byte_range a_range, b_range;
     RETURN_IF_FAILED(read_options(call->options, p));
@@ -183,15 +136,16 @@ weft_status build_problem(matmul_call *call, problem *p) {
     RETURN_IF_FAILED(check_tensor("a", call->a, &a_range));
     RETURN_IF_FAILED(check_tensor("b", call->b, &b_range));
     RETURN_IF_FAILED(check_tensor("c", call->c, &call->c_range));
-    const bool gated = has_gate(call->options);
+    const bool gated = has_gate(call->options),
+               c_is_empty = call->c_range.begin == call->c_range.end;
+    call->will_run &= !c_is_empty;
     RETURN_IF_FAILED(check_packing(call, p, gated));
     RETURN_IF_FAILED(read_sizes(call, p, gated));
     p->is_grouped = call->options->groups != NULL;
     RETURN_IF_FAILED(p->is_grouped ? read_groups(call, p, gated)
                                    : check_output_shape(call, p, gated));
 
-    const bool empty = call->c_range.begin == call->c_range.end ||
-                       (p->is_grouped && (p->m == 0 || call->b->shape[0] == 0));
+    const bool empty = c_is_empty || (p->is_grouped && (p->m == 0 || call->b->shape[0] == 0));
     call->will_run &= !empty;
     read_operands(call, p);
     RETURN_IF_FAILED(choose_accumulator(call, p));

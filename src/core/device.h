@@ -10,7 +10,4 @@ weft_device *device_or_cpu(const weft_device *device);
 weft_status check_device_has(const weft_device *device, feature wanted, const char *name);
 weft_status check_device_takes(const weft_device *device, weft_type type);
 
-/* Loads libweft_NAME.so for good, since drivers do not survive being unloaded. */
-weft_status load_backend(const char *name, const backend **result);
-
 #endif

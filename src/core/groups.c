@@ -1,6 +1,6 @@
-/* Validates the shapes and index vectors of a grouped product. */
+#include "core/groups.h"
+
 #include "core/backend.h"
-#include "core/call.h"
 #include "core/error.h"
 #include "core/settings.h"
 

@@ -1,6 +1,6 @@
-/* Finds a back end's library. */
+#include "core/loader.h"
+
 #include "core/arithmetic.h"
-#include "core/device.h"
 #include "core/error.h"
 
 #include <dlfcn.h>

@@ -2,6 +2,7 @@
 #include "core/call.h"
 #include "core/dispatch.h"
 #include "core/error.h"
+#include "core/explain.h"
 #include "core/settings.h"
 #include "core/shortcut.h"
 

@@ -1,6 +1,7 @@
-/* Validates the chain of ops and turns it into alpha, beta and the epilogue's steps. */
-#include "core/call.h"
+#include "core/ops.h"
+
 #include "core/error.h"
+#include "core/type_rules.h"
 #include "core/types.h"
 
 /* Spelled out, because formatting a name would cost more than a small product does. */

@@ -1,6 +1,6 @@
-/* Validates the zero points of integer inputs and the block scales of fp8 ones. */
+#include "core/scaling.h"
+
 #include "core/arithmetic.h"
-#include "core/call.h"
 #include "core/error.h"
 #include "core/settings.h"
 #include "core/types.h"

@@ -1,5 +1,5 @@
-/* Which types go together, what they sum in, and what that asks of a device. */
-#include "core/call.h"
+#include "core/type_rules.h"
+
 #include "core/device.h"
 #include "core/error.h"
 #include "core/types.h"

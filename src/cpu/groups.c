@@ -1,7 +1,7 @@
 #include "cpu/groups.h"
 
 #include "core/arithmetic.h"
-#include "core/dispatch.h"
+#include "core/bidding.h"
 #include "core/error.h"
 #include "core/view.h"
 #include "cpu/lookahead.h"
@@ -20,6 +20,7 @@ enum { ROWS_FOR_WEIGHTS = 8 };
 enum { GROUPS_FOR_A_THREAD = 4 };
 /* Rows are gathered in runs of this many L2s, which even for a deep K repay a pass over weights. */
 enum { GATHERED_CACHES = 8 };
+/* A rough rate, only for choosing how many threads the groups are worth. */
 static const double PRODUCTS_PER_CYCLE = 16;
 
 /* A seat's memory: gathered rows of a, their zero points or scales, and the kernels' workspace. */
@@ -27,6 +28,15 @@ typedef struct seat_layout {
     int64_t rows, row_bytes;
     int64_t scaling, workspace, bytes; /* offsets, and the end */
 } seat_layout;
+
+/* Bidding takes longer than multiplying a few rows by small weights, so groups of up to so many
+ * rows share an offer with those of the same size. */
+enum { MOST_ROWS_REMEMBERED = 16 };
+
+typedef struct known_offer {
+    atomic_bool is_claimed, is_ready;
+    offer chosen;
+} known_offer;
 
 typedef struct grouped_job {
     const problem *p;
@@ -36,6 +46,7 @@ typedef struct grouped_job {
     int64_t first_group;
     int64_t starts[GROUPS_IN_A_ROUND + 1];
     int32_t small_groups[GROUPS_IN_A_ROUND];
+    known_offer *known; /* for one thread, by the count of rows less one */
     _Atomic weft_status failure;
 } grouped_job;
 
@@ -116,22 +127,41 @@ static void gather(operand *x, const int32_t *rows, int64_t count, int64_t lengt
         .data = copy, .type = x->type, .row_stride = row_bytes / size, .column_stride = length > 1};
 }
 
+/* A named kernel has taken the typical group. It is too late to refuse another. */
+static bool bid_for_part(problem *part, const char *wanted, offer *chosen) {
+    if (wanted && find_best_offer(part, wanted, chosen))
+        return true;
+    part->kernel_is_named = false;
+    return find_best_offer(part, NULL, chosen);
+}
+
+/* Parts with as many rows differ only in their addresses, which no bid sees. */
+static weft_status run_part(const grouped_job *job, problem *part) {
+    const bool is_small = part->threading.threads == 1 && part->m <= MOST_ROWS_REMEMBERED;
+    known_offer *known = is_small ? &job->known[part->m - 1] : NULL;
+    if (known && known->is_ready)
+        return known->chosen.kernel->run(part, &known->chosen);
+    offer chosen;
+    if (!bid_for_part(part, job->wanted, &chosen))
+        return WEFT_UNSUPPORTED;
+    if (known && !atomic_exchange(&known->is_claimed, true)) {
+        known->chosen = chosen;
+        atomic_store_explicit(&known->is_ready, true, memory_order_release);
+    }
+    return chosen.kernel->run(part, &chosen);
+}
+
 static weft_status multiply_rows(const grouped_job *job, int64_t group, int64_t first,
-                                 int64_t count, char *memory, bool is_alone) {
+                                 int64_t count, char *memory, bool has_all_threads) {
     const problem *p = job->p;
     const row_groups *groups = &p->groups;
     /* A single row needs neither copy nor map. */
     const bool gathers = groups->gathers && count > 1, scatters = groups->scatters && count > 1;
+    const int64_t a_row = groups->gathers ? groups->a_rows[first] : first;
+    const int64_t c_row = groups->scatters ? groups->c_rows[first] : first;
     problem part;
-    cut_out(p, group,
-            gathers           ? 0
-            : groups->gathers ? groups->a_rows[first]
-                              : first,
-            scatters           ? 0
-            : groups->scatters ? groups->c_rows[first]
-                               : first,
-            count, &part);
-    part.is_grouped = scatters;
+    cut_out(p, group, gathers ? 0 : a_row, scatters ? 0 : c_row, count, &part);
+    part.is_grouped = scatters; /* the epilogue then follows c_rows */
     if (scatters)
         part.groups.c_rows += first;
     if (gathers && p->k > 0) {
@@ -141,19 +171,11 @@ static weft_status multiply_rows(const grouped_job *job, int64_t group, int64_t 
             gather(&part.scaling.a, rows, count, scaling_length(p), memory + job->seat.scaling,
                    scaling_length(p) * type_size(p->scaling.a.type));
     }
-    if (!is_alone)
+    if (!has_all_threads)
         part.threading.threads = 1;
     if (p->workspace)
         part.workspace = memory + job->seat.workspace;
-
-    offer chosen;
-    /* A named kernel has taken the typical group. It is too late to refuse another. */
-    if (!job->wanted || !find_best_offer(&part, job->wanted, &chosen)) {
-        part.kernel_is_named = false;
-        if (!find_best_offer(&part, NULL, &chosen))
-            return WEFT_UNSUPPORTED;
-    }
-    return chosen.kernel->run(&part, &chosen);
+    return run_part(job, &part);
 }
 
 static bool is_in_range(const row_groups *groups, int64_t row) {
@@ -165,7 +187,7 @@ static bool is_in_range(const row_groups *groups, int64_t row) {
 
 /* In runs that fit the seat and hold no row that is skipped. */
 static weft_status multiply_group(const grouped_job *job, int32_t index, int32_t seat,
-                                  bool is_alone) {
+                                  bool has_all_threads) {
     char *memory = job->memory ? job->memory + seat * job->seat.bytes : NULL;
     const int64_t end = job->starts[index + 1];
     for (int64_t first = job->starts[index], count; first < end; first += max_i64(count, 1)) {
@@ -173,8 +195,8 @@ static weft_status multiply_group(const grouped_job *job, int32_t index, int32_t
         for (count = 0; count < most && is_in_range(&job->p->groups, first + count);)
             count++;
         if (count)
-            RETURN_IF_FAILED(
-                multiply_rows(job, job->first_group + index, first, count, memory, is_alone));
+            RETURN_IF_FAILED(multiply_rows(job, job->first_group + index, first, count, memory,
+                                           has_all_threads));
     }
     return WEFT_OK;
 }
@@ -214,8 +236,14 @@ static weft_status run_round(grouped_job *job, int32_t count) {
 }
 
 static weft_status run_groups(const problem *p, const char *wanted) {
+    known_offer known[MOST_ROWS_REMEMBERED]; /* an initialiser would clear the offers too */
+    for (int32_t i = 0; i < MOST_ROWS_REMEMBERED; i++) {
+        atomic_init(&known[i].is_claimed, false);
+        atomic_init(&known[i].is_ready, false);
+    }
     grouped_job job = {.p = p,
                        .wanted = wanted,
+                       .known = known,
                        .seat = lay_out_seat(p, p->workspace ? kernel_workspace(p, 1) : 0)};
     if (p->workspace)
         job.memory = (char *)p->workspace + -(uintptr_t)p->workspace % CACHE_LINE;

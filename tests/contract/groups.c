@@ -65,6 +65,12 @@ TEST(without_groups_or_rows_to_read_nothing_is_written) {
     CHECK(all_equal(&p.c, UNTOUCHED));
 }
 
+TEST(an_empty_output_overlaps_no_indices) {
+    product p = valid();
+    p.c = weft_matrix(row_data + 1, WEFT_F32, 0, 2);
+    CHECK_OK(product_run(&p));
+}
+
 /* Small matrices would otherwise take the shortcut, which knows nothing of groups. */
 TEST(plain_matrices_do_not_slip_past_the_groups) {
     product p = valid();
