@@ -19,7 +19,7 @@ typedef struct versioned_tensor {
 /* In an array type's __dlpack_c_exchange_api__. Its functions return 0, or set an exception. */
 typedef struct exchange_table {
     uint32_t major, minor;
-    void *older_table;
+    const struct exchange_table *older_table; /* or NULL. Only the fields up to here are in all */
     /* Needs no GIL, and reports to `complain` instead. */
     int (*allocate)(DLTensor *prototype, versioned_tensor **tensor, void *context,
                     void (*complain)(void *context, const char *kind, const char *message));

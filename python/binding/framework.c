@@ -8,6 +8,8 @@ static const exchange_table *read_exchange(PyObject *capsule) {
     static const char name[] = "dlpack_exchange_api";
     const exchange_table *table =
         PyCapsule_IsValid(capsule, name) ? PyCapsule_GetPointer(capsule, name) : NULL;
+    while (table && table->major > EXCHANGE_MAJOR_VERSION)
+        table = table->older_table;
     return table && table->major == EXCHANGE_MAJOR_VERSION && table->view ? table : NULL;
 }
 
@@ -37,6 +39,8 @@ static const framework *learn(PyObject *adapter) {
                                      &read.prepare_to_write, &exchange, &shares_stream, &library))
         return NULL;
     read.exchange = read_exchange(exchange);
+    if (PyObject_SetAttrString(adapter, "has_exchange", read.exchange ? Py_True : Py_False) < 0)
+        return NULL;
     read.shares_stream = shares_stream;
     find_pool(library, &read);
 

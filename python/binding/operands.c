@@ -59,6 +59,15 @@ static bool view_dltensor(const char *name, const DLTensor *source, weft_tensor 
     return where->device != NULL;
 }
 
+/* What is written into a copy would be lost with it. */
+static bool is_in_place(const char *name, PyObject *exported) {
+    const versioned_tensor *source = PyCapsule_IsValid(exported, "dltensor_versioned")
+                                         ? PyCapsule_GetPointer(exported, "dltensor_versioned")
+                                         : NULL;
+    return !source || !(source->flags & TENSOR_IS_A_COPY) ||
+           RAISE(ValueError, "%s was exported as a copy, so weft cannot write into it", name);
+}
+
 /* The capsule keeps its name, so that it goes on owning the tensor. */
 static const DLTensor *open_capsule(const char *name, PyObject *capsule, bool is_output) {
     if (!PyCapsule_IsValid(capsule, "dltensor_versioned"))
@@ -66,9 +75,9 @@ static const DLTensor *open_capsule(const char *name, PyObject *capsule, bool is
     const versioned_tensor *source = PyCapsule_GetPointer(capsule, "dltensor_versioned");
     if (source->major != EXCHANGE_MAJOR_VERSION)
         PyErr_Format(PyExc_TypeError, "%s speaks version %u of DLPack", name, source->major);
-    else if (is_output && source->flags & (TENSOR_IS_READ_ONLY | TENSOR_IS_A_COPY))
+    else if (is_output && source->flags & TENSOR_IS_READ_ONLY)
         PyErr_Format(PyExc_ValueError, "%s is read-only", name);
-    else
+    else if (!is_output || is_in_place(name, capsule))
         return &source->tensor;
     return NULL;
 }
@@ -224,7 +233,7 @@ PyObject *new_array(const operands *set, weft_tensor *tensor, bool zeroed) {
     PyObject *owner = kind->exchange || is_ndarray(array)
                           ? view(name, array, kind, false, tensor, &where)
                           : export_and_view(name, array, kind, Py_None, false, tensor, &where);
-    if (!owner)
+    if (!owner || !is_in_place(name, owner))
         Py_CLEAR(array);
     Py_XDECREF(owner);
     return array;

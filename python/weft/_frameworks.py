@@ -49,7 +49,8 @@ def capsule_of(array: Any, stream: int | None) -> object:
 class Adapter:
     """For NumPy, and whatever it can view or convert: buffers, lists and numbers."""
 
-    exchange: object = None  # DLPack's C exchange API, if `export` may return the array itself
+    exchange: object = None  # DLPack's C exchange API
+    has_exchange = False  # set by the binding if it can use that: `export` may return the array
     shares_stream = False  # whether the framework orders its work and memory by `stream`
     thread_library: str | None = None  # a library with PyTorch's parallel-for
 
@@ -149,7 +150,6 @@ class Torch(DLPack):
         self.torch = torch
         self.dtypes = vars(torch)
         self.exchange = getattr(torch.Tensor, "__dlpack_c_exchange_api__", None)
-        self.has_exchange = type(self.exchange).__name__ == "PyCapsule"
         self.thread_library = torch._C.__file__
 
     def export(self, array: Any, stream: int | None) -> object:

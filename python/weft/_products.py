@@ -19,6 +19,8 @@ class Plan:
     A call may bring smaller arrays, and new arrays or numbers for the plan's keywords.
     """
 
+    workspace_size: int
+
     def __init__(self, a: object, b: object, **keywords: Any) -> None:
         self._handle, self.workspace_size = _core.create_plan(a, b, **keywords)
         self._b = b  # the plan refers to the format of packed weights

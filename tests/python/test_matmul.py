@@ -3,6 +3,7 @@
 import array
 import math
 import sys
+from types import SimpleNamespace
 
 import ml_dtypes
 import numpy as np
@@ -144,6 +145,26 @@ def test_a_read_only_out_is_refused(wrap):
     with pytest.raises(ValueError, match="out is read-only"):
         weft.matmul(np.eye(2), np.eye(2), out=wrap(out))
     assert not out.any()
+
+
+class CopiedOnExport(OnlyDLPack):
+    device = "cpu"
+
+    def __init__(self, values):
+        super().__init__(values)
+        self.__dlpack__ = lambda **keywords: values.__dlpack__(**keywords, copy=True)
+
+    def __array_namespace__(self):
+        return SimpleNamespace(
+            float64=float, empty=lambda shape, **_: CopiedOnExport(np.empty(shape))
+        )
+
+
+def test_a_result_is_never_written_into_a_copy():
+    with pytest.raises(ValueError, match="out was exported as a copy"):
+        weft.matmul(np.eye(2), np.eye(2), out=CopiedOnExport(np.eye(2)))
+    with pytest.raises(ValueError, match="new array was exported as a copy"):
+        weft.matmul(CopiedOnExport(np.eye(2)), np.eye(2))
 
 
 def test_lists_buffers_and_awkward_arrays(whole):

@@ -35,12 +35,22 @@ def test_zero_points_scales_and_requantising(rng, codes, whole):
     assert_array_equal(weft.matmul(a, b, out_dtype=np.int8, **keywords), requantised, strict=True)
 
 
-@pytest.fixture
-def upload():
+@pytest.fixture(params=["cpu", "cuda"])
+def upload(request):
     try:
-        return weft.Device("cuda").upload
+        return weft.Device(request.param).upload
     except ValueError as error:
-        pytest.skip(f"fp8 needs CUDA: {error}")
+        pytest.skip(str(error))
+
+
+@pytest.mark.parametrize("dtype", FP8)
+def test_fp8_arrays_of_numpy_and_pytorch(whole, dtype):
+    a, b = whole(5, 40), whole(40, 7)
+    for weights in (b.astype(dtype), weft.pack(b.astype(dtype))):
+        assert_array_equal(weft.matmul(a.astype(dtype), weights, a_scale=2), 2 * a @ b, strict=True)
+    torch = pytest.importorskip("torch")
+    x, w = (torch.tensor(values).to(getattr(torch, dtype.__name__)) for values in (a, b))
+    assert_array_equal(weft.matmul(x, w), a @ b)
 
 
 @pytest.mark.parametrize("dtype", FP8)
