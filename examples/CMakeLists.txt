@@ -11,3 +11,5 @@ endif()
 
 # Linking it takes ScaLAPACK, so that is left to tests/python/test_examples.py.
 add_library(weft_scalapack_example OBJECT scalapack.c)
+
+add_subdirectory(kernels)
