@@ -1,6 +1,8 @@
 /* Weights that do not fit together are refused by name. */
 #include "samples.h"
 
+#include <unistd.h>
+
 static int32_t words[1024];
 
 /* 64 x 16 weights in groups of 32. */
@@ -139,4 +141,19 @@ TEST(unpacking_needs_a_like_tensor_of_its_own) {
     plain = weft_matrix(packed.data, WEFT_F32, 16, 2);
     CHECK_ERROR(weft_unpack(&packed, &plain, NULL), WEFT_INVALID, "plain overlaps");
     weft_pack_free(&packed);
+}
+
+/* Were they checked for each matrix that shares them, the last check would come after minutes. */
+TEST(shared_factors_are_checked_once) {
+    const int32_t groups[2] = {1, 0};
+    const float one = 1;
+    const int8_t zero = 0;
+    const weft_tensor codes = {(void *)&zero, .type = WEFT_S8, 3, {(int64_t)1 << 34, 2, 1}};
+    const weft_tensor scales = weft_vector(&one, WEFT_F32, 1);
+    const weft_tensor zero_points = weft_vector(&zero, WEFT_S8, 1);
+    const weft_tensor group_index = weft_vector(groups, WEFT_S32, 2);
+    const weft_quantized b = {sizeof b, WEFT_ENCODING_INT8, .group = 1,  &codes,
+                              &scales,  &zero_points,       &group_index};
+    alarm(30);
+    CHECK_ERROR(weft_import(&b, NULL, NULL), WEFT_INVALID, "packed is a null pointer");
 }

@@ -176,6 +176,15 @@ static operand as_rows(const weft_tensor *vectors, int32_t batch_rank) {
     return matrices_in(&rows, batch_rank);
 }
 
+/* The batch without the axes that both are broadcast over. However long those are, checking the
+ * values then takes time in proportion to their memory. */
+static batch_shape distinct_matrices(const import *in, const operand *x, const operand *y) {
+    int64_t shape[WEFT_MAX_RANK] = {0};
+    for (int32_t axis = 0; axis < in->job.rank - 2; axis++)
+        shape[axis] = x->batch_stride[axis] || y->batch_stride[axis] ? in->job.shape[axis] : 1;
+    return batch_of(in->job.rank, shape);
+}
+
 static weft_status check_matrix_groups(const import *in, const view index[2], int64_t *counts,
                                        bool *are_consecutive) {
     memset(counts, 0, (size_t)in->groups * sizeof *counts);
@@ -197,14 +206,14 @@ static weft_status check_matrix_groups(const import *in, const view index[2], in
 }
 
 static weft_status read_group_index(import *in, bool *are_consecutive) {
-    const batch_shape batch = batch_of(in->job.rank, in->job.shape);
-    operand index[2];
+    operand index[2] = {0};
     for (int32_t half = 0; half < 2; half++) {
         const int32_t given = half % in->half_count;
         RETURN_IF_FAILED(check_source(&in->job, part_names[given][GROUP_INDEX],
                                       in->parts[given][GROUP_INDEX], false));
-        index[half] = as_rows(in->parts[given][GROUP_INDEX], batch.rank);
+        index[half] = as_rows(in->parts[given][GROUP_INDEX], in->job.rank - 2);
     }
+    const batch_shape batch = distinct_matrices(in, &index[0], &index[1]);
     int64_t *counts = calloc((size_t)in->groups + 1, sizeof *counts);
     weft_status status =
         counts ? WEFT_OK : fail(WEFT_NO_MEMORY, "there is no memory to count groups in");
@@ -266,11 +275,11 @@ import in;
 
 static weft_status check_values(const import *in, const char *name, const operand *x,
                                 int32_t lowest, int32_t highest) {
-    const batch_shape batch = batch_of(in->job.rank, in->job.shape);
-    for (int64_t line = 0; line < batch.count * in->groups; line++) {
-        const view values =
-            view_from(matrix_view(x, &batch, line / in->groups), line % in->groups, 0);
-        for (int64_t column = 0; column < in->n; column++) {
+    const batch_shape batch = distinct_matrices(in, x, x);
+    const int64_t rows = x->row_stride ? in->groups : 1, columns = x->column_stride ? in->n : 1;
+    for (int64_t line = 0; line < batch.count * rows; line++) {
+        const view values = view_from(matrix_view(x, &batch, line / rows), line % rows, 0);
+        for (int64_t column = 0; column < columns; column++) {
             const int32_t value = integer_at(view_from(values, 0, column));
             if (value < lowest || value > highest)
                 return fail(WEFT_INVALID, "%s holds %d, but in %s with these codes it is %d to %d",
