@@ -75,10 +75,12 @@ void multiply_copies(const weft_gemm_call *call) {
     take_copy(&copies.b, k, call->n, size, 0);
     take_copy(&copies.c, call->m, call->n, size, call->flags);
     const bool copied = copies.c.data && (k == 0 || (copies.a.data && copies.b.data));
+    const bool exist = call->c.data && (k == 0 || (call->a.data && call->b.data));
     if (copied && weft_gemm(&copies, blas_options()) == WEFT_OK)
         copy(call->c, copies.c, call->m, call->n, size, call->flags);
     else
-        fprintf(stderr, "weft: a BLAS product was not computed: %s\n", weft_last_error());
+        fprintf(stderr, "weft: a BLAS product was not computed: %s\n",
+                exist && !copied ? "there is no memory to copy its operands" : weft_last_error());
     free(copies.a.data);
     free(copies.b.data);
     free(copies.c.data);
