@@ -62,6 +62,8 @@ typedef struct supply {
 } supply;
 
 extern supply memory_supply, thread_supply;
+/* Allocated and not yet freed. */
+extern atomic_int live_blocks;
 
 /* Restarts the count of requests. */
 void refuse_requests(supply *s, int first, int end);

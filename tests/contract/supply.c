@@ -7,6 +7,7 @@
 #include "fixtures.h"
 
 supply memory_supply, thread_supply;
+atomic_int live_blocks;
 
 void refuse_requests(supply *s, int first, int end) {
     s->requests = 0;
@@ -22,32 +23,52 @@ static bool refuses(supply *s) {
     return refused;
 }
 
+static void *counted(void *block) {
+    live_blocks += block != NULL;
+    return block;
+}
+
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker dictates these names */
 #define WRAPPED(function) __typeof__(function) __real_##function, __wrap_##function
 
 WRAPPED(malloc);
 void *__wrap_malloc(size_t size) {
-    return refuses(&memory_supply) ? NULL : __real_malloc(size);
+    return refuses(&memory_supply) ? NULL : counted(__real_malloc(size));
 }
 
 WRAPPED(calloc);
 void *__wrap_calloc(size_t count, size_t size) {
-    return refuses(&memory_supply) ? NULL : __real_calloc(count, size);
+    return refuses(&memory_supply) ? NULL : counted(__real_calloc(count, size));
 }
 
 WRAPPED(realloc);
 void *__wrap_realloc(void *old, size_t size) {
-    return refuses(&memory_supply) ? NULL : __real_realloc(old, size);
+    void *block = refuses(&memory_supply) ? NULL : __real_realloc(old, size);
+    return old ? block : counted(block);
 }
 
 WRAPPED(aligned_alloc);
 void *__wrap_aligned_alloc(size_t alignment, size_t size) {
-    return refuses(&memory_supply) ? NULL : __real_aligned_alloc(alignment, size);
+    return refuses(&memory_supply) ? NULL : counted(__real_aligned_alloc(alignment, size));
 }
 
 WRAPPED(posix_memalign);
 int __wrap_posix_memalign(void **memory, size_t alignment, size_t size) {
-    return refuses(&memory_supply) ? ENOMEM : __real_posix_memalign(memory, alignment, size);
+    const int error =
+        refuses(&memory_supply) ? ENOMEM : __real_posix_memalign(memory, alignment, size);
+    live_blocks += !error;
+    return error;
+}
+
+WRAPPED(free);
+void __wrap_free(void *block) {
+    live_blocks -= block != NULL;
+    __real_free(block);
+}
+
+WRAPPED(pthread_atfork);
+int __wrap_pthread_atfork(void (*before)(void), void (*in_parent)(void), void (*in_child)(void)) {
+    return refuses(&memory_supply) ? ENOMEM : __real_pthread_atfork(before, in_parent, in_child);
 }
 
 WRAPPED(mmap);

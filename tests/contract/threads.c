@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "fixtures.h"
+#include "families.h"
 
 /* More than small machines have, so that the pool is exercised on every one. */
 static void allow_four_threads(void) {
@@ -252,14 +252,20 @@ TEST(dlclose_leaves_nothing_behind) {
 }
 
 static void *multiply_many_shapes(void *unused) {
-    static const int64_t shapes[][3] = {
-        {1, 4096, 768}, {4096, 1, 768}, {8, 8, 32768}, {3, 3, 3}, {130, 260, 512}};
-    static const weft_type types[] = {WEFT_BF16, WEFT_F64};
-    for (int32_t i = 0; i < COUNT_OF(shapes) * COUNT_OF(types); i++) {
-        const int64_t *shape = shapes[i / 2];
-        product p = product_create(types[i % 2], shape[0], shape[1], shape[2]);
-        CHECK_PRODUCT(&p);
-        product_free(&p);
+    static const sizes shapes[] = {
+        {1, 4096, 768}, {4096, 1, 768}, {4, 8, 32768}, {2, 3, 3}, {130, 260, 512}};
+    for (int32_t i = 0; i < family_count * COUNT_OF(shapes); i++) {
+        const family *f = &families[i / COUNT_OF(shapes)];
+        sizes s = shapes[i % COUNT_OF(shapes)];
+        if (!RUNS_NATIVELY && strcmp(f->name, "bf16") != 0)
+            s = (sizes){(s.m + 7) / 8, (s.n + 7) / 8, (s.k + 3) / 4};
+        s.m += f->form == BATCH && s.m % 2;
+        job j;
+        job_create(&j, f, s, 0);
+        CHECK_OK(job_prepare(&j));
+        CHECK_OK(job_multiply(&j));
+        CHECK_JOB(&j);
+        job_free(&j);
     }
     return unused;
 }
