@@ -39,6 +39,8 @@ trap 'wait' EXIT
 grep product "$STATE/native.digests" >"$WORK/cpu-products"
 "$bin/weft_conformance" --digests --device xe | grep product | diff "$WORK/cpu-products" -
 WEFT_XE_MODEL=1 "$bin/weft_xe_test"
+"${suite[@]}" --kernel default --feature floats --only guest
+"$bin/weft_xe_scarcity_test"
 wait $modelled
 WEFT_XE_MODEL=1 "${suite[@]}" --kernel default --only hard
 

@@ -1,8 +1,9 @@
 add_executable(weft_conformance
-  array.c call.c digests.c draw_features.c estimate.c fill.c generate.c groups.c hard_cases.c main.c
-  memory.c packing.c probe.c random_checks.c reference.c report.c sums.c sweeps.c trial.c weights.c)
+  array.c call.c digests.c draw_features.c estimate.c fill.c generate.c groups.c guest.c
+  hard_cases.c main.c memory.c packing.c probe.c random_checks.c reference.c report.c sums.c
+  sweeps.c trial.c weights.c)
 target_include_directories(weft_conformance PRIVATE ..)
-target_link_libraries(weft_conformance PRIVATE weft::weft m)
+target_link_libraries(weft_conformance PRIVATE weft::weft Threads::Threads m)
 
 if(CMAKE_CROSSCOMPILING OR WEFT_SANITIZE)
   set(effort --cases 24 --scale 0.3)

@@ -1,4 +1,5 @@
 /* Hands a trial to the library: packed or not, in one call or through a plan. */
+#include <pthread.h>
 #include <stdlib.h>
 
 #include "groups.h"
@@ -156,18 +157,47 @@ static outcome multiply(const trial *t, const subject *s, const arguments *call)
     return judge_status(t, s, status ? status : weft_device_synchronize(s->device->handle, NULL));
 }
 
+typedef struct errand {
+    const trial *t;
+    const subject *s;
+    const arguments *call;
+    outcome result;
+} errand;
+
+static void *run_errand(void *argument) {
+    errand *e = argument;
+    e->result = multiply(e->t, e->s, e->call);
+    return NULL;
+}
+
+static outcome multiply_where_asked(const trial *t, const subject *s, const arguments *call) {
+    enum { SMALL_STACK = 128 * 1024, GUARD = 1 << 20 /* that no large frame leaps over */ };
+    if (!t->on_small_stack)
+        return multiply(t, s, call);
+    errand e = {t, s, call, FAILED};
+    pthread_attr_t attributes;
+    pthread_t thread;
+    if (pthread_attr_init(&attributes) || pthread_attr_setstacksize(&attributes, SMALL_STACK) ||
+        pthread_attr_setguardsize(&attributes, GUARD) ||
+        pthread_create(&thread, &attributes, run_errand, &e))
+        give_up("cannot start a thread");
+    pthread_join(thread, NULL);
+    pthread_attr_destroy(&attributes);
+    return e.result;
+}
+
 static outcome call_library(trial *t, const subject *s) {
     arguments call;
     prepare(&call, t, s);
     if (!t->packing)
-        return multiply(t, s, &call);
+        return multiply_where_asked(t, s, &call);
 
     buffer memory = {0};
     outcome result = judge_status(t, s, pack_b(t, s->device, &call.b, &memory));
     if (result == PASSED)
         result = unpack_b(t, s->device, &call.b);
     if (result == PASSED)
-        result = multiply(t, s, &call);
+        result = multiply_where_asked(t, s, &call);
     weft_pack_free(&call.b);
     buffer_free(&memory);
     return result;

@@ -18,7 +18,7 @@ static const char usage[] =
     "  --cases N       random cases for each kernel, and four times that for dispatch (120);\n"
     "                  without --feature, a kernel's features share them\n"
     "  --scale X       of the larger sizes: 0.2 suits emulators and sanitizers (1)\n"
-    "  --only CHECK[:N]  random, order, rows, repeat, hard or sweep, or one case of it\n"
+    "  --only CHECK[:N]  random, order, rows, repeat, hard, guest or sweep, or one case of it\n"
     "  --part I/N      only every Nth kernel, so that N processes share the work\n"
     "  --verbose       describe each case before it runs\n"
     "  --digests       print hashes of reproducible results instead, on the CPU by default\n";
@@ -74,7 +74,8 @@ static void select_cases(const char *only, const check *c, int32_t *first, int32
     *end = !only || strcmp(only, c->name) == 0 ? c->count : 0;
     if (only && begins_with(only, c->name) && only[strlen(c->name)] == ':') {
         *first = (int32_t)strtol(only + strlen(c->name) + 1, NULL, 10);
-        const bool is_table = c->run == check_hard_case || c->run == check_sweep;
+        const bool is_table =
+            c->run == check_hard_case || c->run == check_guest || c->run == check_sweep;
         *end = *first < 0 || (is_table && *first >= c->count) ? *first : *first + 1;
     }
 }
@@ -125,6 +126,7 @@ static void test_feature(const settings *set, const generator *g, int32_t cases,
         {"order", check_order, few, false},
         {"rows", check_rows, few, false},
         {"repeat", check_repeat, few, true},
+        {"guest", check_guest, guest_case_count, false},
         {"sweep", check_sweep, sweep_count, false},
     };
     int32_t failures = 0, passed[COUNT_OF(checks)] = {0}, all_passed = 0;

@@ -95,7 +95,8 @@ typedef struct trial {
     int32_t threads;
     packing packing;
     route route;
-    bool gives_memory; /* for packed weights and a plan's workspace */
+    bool gives_memory;   /* for packed weights and a plan's workspace */
+    bool on_small_stack; /* of a new thread, which has done nothing else with the device */
 
     double *result; /* set by trial_run, in c's shape */
 } trial;
