@@ -1,4 +1,6 @@
 /* The 2-D entry point, for callers with BLAS's arguments in hand. */
+#include "core/gemm.h"
+
 #include "core/call.h"
 #include "core/device.h"
 #include "core/dispatch.h"
@@ -6,11 +8,6 @@
 #include "core/settings.h"
 #include "core/shortcut.h"
 #include "core/types.h"
-
-enum {
-    TRIANGLES = WEFT_GEMM_UPPER | WEFT_GEMM_LOWER,
-    KNOWN_FLAGS = WEFT_GEMM_CONJUGATE_A | WEFT_GEMM_CONJUGATE_B | TRIANGLES
-};
 
 static weft_tensor tensor_of(weft_gemm_matrix x, weft_type type, int64_t rows, int64_t columns) {
     return (weft_tensor){.data = x.data,
@@ -23,25 +20,18 @@ static weft_tensor tensor_of(weft_gemm_matrix x, weft_type type, int64_t rows, i
 static weft_status check_flags(uint32_t flags) {
     if (flags & ~KNOWN_FLAGS)
         return fail(WEFT_INVALID, "call.flags has the unknown bits %#x", flags & ~KNOWN_FLAGS);
-    if ((flags & TRIANGLES) == TRIANGLES)
+    if ((flags & TRIANGLE_FLAGS) == TRIANGLE_FLAGS)
         return fail(WEFT_INVALID, "call.flags names both triangles: for all of c, name neither");
     return WEFT_OK;
 }
 
-/* What weft_matmul has no words for. */
 static weft_status add_own_properties(const weft_gemm_call *g, problem *p) {
-    if (!is_complex(g->type) && !(g->flags & TRIANGLES))
+    if (!is_complex(g->type) && !(g->flags & TRIANGLE_FLAGS))
         return WEFT_OK;
     RETURN_IF_FAILED(
         check_device_has(p->device, HAS_COMPLEX_AND_TRIANGLES,
                          is_complex(g->type) ? "complex types" : "a triangular output"));
-    p->triangle = g->flags & WEFT_GEMM_UPPER   ? UPPER_TRIANGLE
-                  : g->flags & WEFT_GEMM_LOWER ? LOWER_TRIANGLE
-                                               : NO_TRIANGLE;
-    p->complex_parts = (complex_parts){.alpha = {p->k ? g->alpha[0] : 1, p->k ? g->alpha[1] : 0},
-                                       .beta = {g->beta[0], g->beta[1]},
-                                       .conjugate_a = g->flags & WEFT_GEMM_CONJUGATE_A,
-                                       .conjugate_b = g->flags & WEFT_GEMM_CONJUGATE_B};
+    read_own_properties(g, p);
     return WEFT_OK;
 }
 
@@ -77,8 +67,9 @@ __attribute__((noinline)) static weft_status gemm(const weft_gemm_call *given,
 }
 
 weft_status weft_gemm(const weft_gemm_call *call, const weft_options *options) {
-    if (call && call->size == sizeof *call && !call->flags && options_allow_shortcut(options) &&
-        cpu_shortcut(call, options))
+    if (call && call->size == sizeof *call && options_allow_shortcut(options) &&
+        (call->flags || is_complex(call->type) ? cpu_complex_or_triangle_shortcut(call, options)
+                                               : cpu_shortcut(call, options)))
         return WEFT_OK;
     return result_of("gemm", gemm(call, options));
 }

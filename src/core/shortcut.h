@@ -4,15 +4,18 @@
 #ifndef WEFT_CORE_SHORTCUT_H
 #define WEFT_CORE_SHORTCUT_H
 
-#include "core/problem.h"
+#include "core/gemm.h"
 
 /* The CPU back end's: does the product and returns true, or touches nothing. It ignores `size`,
  * `flags` and imaginary parts, and takes only threading and `reproducible` from `options`, which
  * may be NULL. */
 bool cpu_shortcut(const weft_gemm_call *product, const weft_options *options);
 
-/* The same in two steps, for plans: all that rests on a valid product's sizes and strides, and then
- * a run on new addresses. Either may decline. */
+/* Likewise for a call with a complex type or a triangle. */
+bool cpu_complex_or_triangle_shortcut(const weft_gemm_call *product, const weft_options *options);
+
+/* cpu_shortcut in two steps, for plans: all that rests on a valid product's sizes and strides, and
+ * then a run on new addresses. Either may decline. */
 typedef struct prepared_shortcut {
     int64_t words[22]; /* the CPU back end's own */
 } prepared_shortcut;

@@ -12,10 +12,10 @@
 #include "cpu/measure.h"
 #include "cpu/narrow/blocking.h"
 #include "cpu/narrow/list.h"
+#include "cpu/on_stack.h"
 #include "cpu/quantized/layout.h"
 #include "cpu/schedule.h"
 #include "cpu/tiny.h"
-#include "cpu/tiny_complex.h"
 #include "cpu/weights.h"
 
 #include <inttypes.h>
@@ -48,7 +48,7 @@ static const char *bid(const kernel *self, const problem *p, offer *result) {
         return "the reproducible order needs a fused multiply-add";
     if (!own->e->is_best[p->reproducible] && !p->kernel_is_named)
         return "a faster ISA is at hand";
-    if (own->method == DIRECT && is_tiny_complex(own->e, p)) {
+    if (own->method == DIRECT && fits_on_stack(own->e, p)) {
         *(schedule *)&result->schedule = (schedule){.e = own->e, .single_call = true, .threads = 1};
         result->unbeatable = true;
         result->seconds = 0;
@@ -76,8 +76,8 @@ static void settle(const problem *p, offer *chosen) {
 
 static weft_status run(const problem *p, const offer *chosen) {
     const schedule *s = (const schedule *)&chosen->schedule;
-    if (s->single_call && is_complex(p->c.type)) {
-        multiply_tiny_complex(s->e, p);
+    if (s->single_call && (is_complex(p->c.type) || p->triangle)) {
+        multiply_on_stack(s->e, p);
         return WEFT_OK;
     }
     problem form;

@@ -15,7 +15,7 @@ static void swap(int64_t *x, int64_t *y) {
 }
 
 /* Field by field, as in make_real: a wide copy of fields that were just stored would stall. */
-static void transpose_problem(problem *p) {
+void transpose_problem(problem *p) {
     void *const a_data = p->a.data;
     const bool conjugate_a = p->complex_parts.conjugate_a;
     p->a.data = p->b.data;
@@ -48,12 +48,9 @@ static void make_real(operand *x, bool parts_are_rows) {
     x->column_stride = parts_are_rows ? 2 * x->column_stride : 1;
 }
 
-const problem *real_form(const problem *p, problem *storage) {
-    if (!is_complex(p->c.type))
-        return p;
-    problem *form = memcpy(storage, p, offsetof(problem, steps));
+void become_real(problem *form) {
     /* The imaginary part's terms come in another order once the operands are exchanged. */
-    const bool may_follow_storage = !p->reproducible;
+    const bool may_follow_storage = !form->reproducible;
     if (may_follow_storage)
         orient(form);
 
@@ -62,7 +59,7 @@ const problem *real_form(const problem *p, problem *storage) {
         make_real(&form->b, false);
         form->m = 2;
         form->n *= 2;
-        return form;
+        return;
     }
     if (form->a.column_stride == 1 || form->k <= 1)
         make_real(&form->a, false);
@@ -75,7 +72,13 @@ const problem *real_form(const problem *p, problem *storage) {
     }
     form->n *= 2;
     form->k *= 2;
-    return form;
+}
+
+const problem *real_form(const problem *p, problem *storage) {
+    if (!is_complex(p->c.type))
+        return p;
+    become_real(copy_without_steps(storage, p));
+    return storage;
 }
 
 static view view_at(const problem *form, const operand *x, int64_t row, int64_t column) {

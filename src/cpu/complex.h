@@ -13,7 +13,15 @@
 
 #include "cpu/epilogue.h"
 
-/* A real problem is returned as it is. */
+static inline problem *copy_without_steps(problem *to, const problem *from) {
+    return memcpy(to, from, offsetof(problem, steps));
+}
+
+/* Of a single product with no steps, as complex ones and triangles are. */
+void transpose_problem(problem *p);
+
+void become_real(problem *form);
+/* The same on a copy. A real problem is returned as it is. */
 const problem *real_form(const problem *p, problem *storage);
 
 /* Such a form cannot be swapped, and every block of it starts at an even k and an even column. */

@@ -105,6 +105,10 @@ typedef struct isa_routines {
     void (*dot)(const block_product *block);
     /* Like dot with m = n = 1, in an order of its own. */
     void (*inner)(const block_product *block);
+    /* The sum of x[i] * y[i] over complex numbers, with x conjugated if asked. May be NULL. */
+    void (*complex_inner)(const void *x, const void *y, int64_t count, bool conjugate, void *sum);
+    /* Like outer for m <= 2 and a b with plain rows, in an order of its own. */
+    void (*vector_matrix)(const block_product *block);
 
     void (*copy)(const block_copy *block);
     void (*transpose)(const block_copy *block);

@@ -188,7 +188,7 @@ static void choose_blocks(schedule *s, const problem *p) {
                : wanted >= 2 * tile_rows(s) ? round_down(wanted, 2 * tile_rows(s))
                                             : tile_rows(s);
 
-    const int64_t depth = max_i64(is_swept(s) ? s->run : s->block_k, USUAL_DEPTH / 8);
+    const int64_t depth = is_swept(s) ? s->run : max_i64(s->block_k, USUAL_DEPTH / 8);
     const int64_t widest = min_i64(block_budget(s) / (depth * size),
                                    sums_budget_of(s) / (s->halves * tallest_strip(s) * size));
     s->block_n = even_part(s->n, widest, column_step(s));

@@ -2,6 +2,8 @@
 #include "core/shortcut.h"
 
 #include "core/settings.h"
+#include "core/types.h"
+#include "cpu/on_stack.h"
 #include "cpu/tiny.h"
 #include "cpu/tiny_job.h"
 
@@ -111,6 +113,47 @@ bool cpu_shortcut(const weft_gemm_call *g, const weft_options *options) {
         return try_any_order(e, g, options);
     /* The same again, where the compiler knows that all three are row-major. */
     return try_oriented(e, g, (tiny){g->m, g->n, g->k, g->a, g->b, g->c}, options);
+}
+
+/* As validation leaves it, with no stride along an axis of size 1. */
+INLINE void describe_operand(operand *to, weft_gemm_matrix x, weft_type type, int64_t rows,
+                             int64_t columns) {
+    to->data = x.data;
+    to->offset = 0;
+    to->type = type;
+    to->row_stride = rows > 1 ? x.row_stride : 0;
+    to->column_stride = columns > 1 ? x.column_stride : 0;
+}
+
+/* Only what try_on_stack reads: clearing the rest would show. */
+INLINE void describe_problem(problem *p, const weft_gemm_call *g, weft_type accumulator) {
+    p->m = g->m;
+    p->n = g->n;
+    p->k = g->k;
+    p->batch.rank = 0;
+    describe_operand(&p->a, g->a, g->type, g->m, g->k);
+    describe_operand(&p->b, g->b, g->type, g->k, g->n);
+    describe_operand(&p->c, g->c, g->type, g->m, g->n);
+    p->accumulator = accumulator;
+    p->alpha = is_complex(g->type) ? 1 : g->alpha[0];
+    p->beta = is_complex(g->type) ? 0 : g->beta[0];
+    p->reproducible = false;
+    read_own_properties(g, p);
+}
+
+bool cpu_complex_or_triangle_shortcut(const weft_gemm_call *g, const weft_options *options) {
+    const weft_type type = is_complex(g->type) ? part_type(g->type) : g->type;
+    if ((unsigned)type > WEFT_F64 || !has_valid_flags(g) || g->alpha[0] == 0 ||
+        is_reproducible(options) || !has_short_sides(g->m, g->n, g->k))
+        return false;
+    const engine *e = atomic_load_explicit(&shortcut_engines[type], memory_order_acquire);
+    const tiny t = orient(g);
+    if (!e || !has_modest_strides(&t) || !rows_are_plain(t.out, t.n) ||
+        !is_plainly_valid(&t, type_size(g->type)))
+        return false;
+    problem p;
+    describe_problem(&p, g, type);
+    return try_on_stack(e, &p);
 }
 
 /* One call of a kernel, but for the addresses. */

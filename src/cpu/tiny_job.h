@@ -17,7 +17,7 @@ enum { LONGEST_SIDE = 1 << 14, LARGEST_VOLUME = 5 << 18, SIDE_PADDING = 8, DEPTH
 /* The right operand is read again for every strip, so it should stay near L1. */
 enum { RIGHT_SPAN_BYTES = 64 * 1024, STACK_BYTES = 32 * 1024 };
 /* The depth at which the outer kernel sweeps, and the width from which that is faster. */
-enum { SWEPT_ROWS = 8, SWEPT_PANELS = 8 };
+enum { SWEPT_ROWS = 8, SWEPT_PANELS = 16 };
 
 /* The product as the kernel sees it: c, or its transpose if that is what has contiguous rows. */
 typedef struct tiny {
@@ -54,9 +54,13 @@ INLINE int64_t right_copy_stride(const engine *e, const tiny *t) {
     return (t->n * e->element_size + CACHE_LINE - 1) & -(int64_t)CACHE_LINE; /* in bytes */
 }
 
+INLINE bool has_short_sides(int64_t m, int64_t n, int64_t k) {
+    return (((uint64_t)m - 1) | ((uint64_t)n - 1) | ((uint64_t)k - 1)) < LONGEST_SIDE;
+}
+
 /* Deep products with several rows and columns may do better as dot products. */
 INLINE bool has_tiny_sizes(int64_t m, int64_t n, int64_t k, bool reproducible) {
-    return (((uint64_t)m - 1) | ((uint64_t)n - 1) | ((uint64_t)k - 1)) < LONGEST_SIDE &&
+    return has_short_sides(m, n, k) &&
            (m + SIDE_PADDING) * (n + SIDE_PADDING) * (k + DEPTH_PADDING) <= LARGEST_VOLUME &&
            (k <= REPRODUCIBLE_RUN || (!reproducible && (m == 1 || n == 1)));
 }
@@ -68,11 +72,16 @@ INLINE bool is_for_sweeping(const engine *e, const tiny *t, bool reproducible) {
            !reproducible && t->left.column_stride == 1 && t->right.column_stride == 1;
 }
 
+INLINE bool is_vector_by_matrix(const tiny *t, bool reproducible) {
+    return t->m == 1 && t->n > 1 && t->k >= (int64_t)2 * SWEPT_ROWS && !reproducible &&
+           t->left.column_stride == 1 && t->right.column_stride == 1;
+}
+
 INLINE bool has_tiny_strides(const engine *e, const tiny *t, bool reproducible) {
     if (!rows_are_plain(t->out, t->n) ||
         !(rows_are_plain(t->left, t->k) || columns_are_plain(t->left, t->m)))
         return false;
-    if (is_for_sweeping(e, t, reproducible))
+    if (is_vector_by_matrix(t, reproducible))
         return true;
     if (rows_are_plain(t->right, t->n))
         return abs_i64(t->right.row_stride) * (t->k - 1) * e->element_size <= RIGHT_SPAN_BYTES &&
@@ -87,6 +96,8 @@ typedef void routine(const block_product *block);
 INLINE routine *routine_for(const engine *e, const tiny *t, bool reproducible) {
     if (is_for_sweeping(e, t, reproducible))
         return NULL;
+    if (is_vector_by_matrix(t, reproducible))
+        return e->routines->vector_matrix;
     if (t->n > 1 || t->right.row_stride != 1 || t->k < e->geometry.lanes || reproducible)
         return e->routines->outer;
     return t->m > 1 ? e->routines->dot : e->routines->inner;

@@ -96,12 +96,32 @@ static sample large_sample(int number) {
     return sample_create(&r, random_call(&r, type, large[number % COUNT_OF(large)]), false);
 }
 
-static uint64_t digest_of_run(const sample *s, int32_t threads) {
-    CHECK_OK(sample_run(s, &(weft_options){sizeof(weft_options), .threads = threads}));
+static uint64_t digest_with(const sample *s, weft_options options) {
+    options.size = sizeof options;
+    CHECK_OK(sample_run(s, &options));
     uint64_t digest = 0;
     for (size_t byte = 0; byte < s->c.bytes; byte++)
         digest = mix(digest, (unsigned char)s->c.memory[byte]);
     return digest;
+}
+
+static uint64_t digest_of_run(const sample *s, int32_t threads) {
+    return digest_with(s, (weft_options){.threads = threads});
+}
+
+/* A call that names its device never takes the shortcut. */
+TEST(the_shortcut_changes_no_bit) {
+    weft_device *cpu;
+    CHECK_OK(weft_device_open("cpu", &cpu));
+    rng r = {4};
+    for (int i = 0; i < 2000 / THINNING; i++) {
+        const weft_type type = types[i % COUNT_OF(types)];
+        sample s = sample_create(&r, random_call(&r, type, small_sizes(&r)), false);
+        CHECK_EQUAL(digest_with(&s, (weft_options){0}),
+                    digest_with(&s, (weft_options){.device = cpu}));
+        sample_free(&s);
+    }
+    weft_device_close(cpu);
 }
 
 /* The runs without memory come first, before the library has any that it could keep. */

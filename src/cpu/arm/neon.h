@@ -105,6 +105,9 @@ INLINE vec vec_at_most(vec x, vec bound) {
 INLINE vec vec_with_sign(vec x, vec sign) {
     return vec_select((vec_mask)vec_splat((real)-0.0), sign, x);
 }
+INLINE vec vec_swap_pairs(vec x) {
+    return BY_TYPE(vrev64q_f32(x), vextq_f64(x, x, 1));
+}
 INLINE vec vec_truncate(vec x) {
     return INTRINSIC(vrndq)(x);
 }

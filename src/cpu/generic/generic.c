@@ -5,4 +5,5 @@
 #include "cpu/generic/generic.h"
 #endif
 
+#define IS_PORTABLE
 #include "cpu/vector/routines.h"

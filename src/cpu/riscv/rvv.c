@@ -21,6 +21,7 @@ const isa_routines ROUTINES_NAME = {
     .outer = outer,
     .dot = dot,
     .inner = dot, /* a group of registers is several chains already */
+    .vector_matrix = outer,
     .copy = copy,
     .transpose = transpose,
     .copy_to_panels = copy_to_panels,

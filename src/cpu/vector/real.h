@@ -18,6 +18,7 @@
  *   vec_exponent_from_low_bits(x)                     its bits, shifted left by MANTISSA_BITS
  *   vec_truncate(x)              towards zero in any rounding mode, for |x| < 2^31
  *   vec_sum(x)                   across the lanes, in a fixed order
+ *   vec_swap_pairs(x)            each even lane with the next; portable C needs none
  *   vec_transpose(rows)          of LANES vectors, in place
  *
  * For f32 it may also define HAS_CONVERSIONS and the words that convert.h lists. */

@@ -3,10 +3,13 @@
 #include "cpu/vector/convert.h"
 #include "cpu/vector/copy.h"
 #include "cpu/vector/dot.h"
-#include "cpu/vector/inner.h"
 #include "cpu/vector/outer.h"
 #include "cpu/vector/spin.h"
 #include "cpu/vector/transpose.h"
+#ifndef IS_PORTABLE
+#include "cpu/vector/inner.h"
+#include "cpu/vector/vector_matrix.h"
+#endif
 
 static isa_geometry geometry(void) {
     return (isa_geometry){LANES, FMAS_PER_CYCLE, outer_family(), dot_family()};
@@ -19,7 +22,14 @@ const isa_routines ROUTINES_NAME = {
     .outer = outer,
     .outer_in_one_call = outer_in_one_call,
     .dot = dot,
+#ifdef IS_PORTABLE /* a fallback, in which these would take 150 kB */
+    .inner = dot,
+    .vector_matrix = outer,
+#else
     .inner = inner,
+    .complex_inner = complex_inner,
+    .vector_matrix = vector_matrix,
+#endif
     .copy = copy,
     .transpose = transpose,
     .copy_to_panels = copy_to_panels,

@@ -55,4 +55,8 @@ INLINE vec vec_with_sign(vec x, vec sign) {
     return INTRINSIC(or)(INTRINSIC(andnot)(sign_bit, x), INTRINSIC(and)(sign_bit, sign));
 }
 
+INLINE vec vec_swap_pairs(vec x) {
+    return INTRINSIC(permute)(x, BY_TYPE(0xB1, 0x55 >> (8 - LANES)));
+}
+
 #endif
