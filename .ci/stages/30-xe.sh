@@ -24,6 +24,9 @@ g++ -std=c++17 -Wall -Wextra -Wpedantic -Werror -fsyntax-only -x c++ "$prefix/in
 "$WORK/intel/ocloc" compile -q -file tests/xe/messages.cl -device pvc -options "-I$prefix/include" \
     -out_dir "$prefix"
 
+# Debian keeps only its newest compiler, so there is none to pin. The kernels' figures are binding
+# with the release that they were tuned for; with another, only wrong code fails.
+compgen -G "$WORK/intel/root/usr/lib/*/libigc.so.2.40.*" >/dev/null || export ANY_COMPILER=1
 JOBS=$JOBS tests/xe/disassembly.py "$WORK/xe/lib/libweft_xe_programs.so" "$WORK/intel/ocloc"
 
 # PoCL spends its time compiling, on one thread, so two runs that share no program overlap. Each

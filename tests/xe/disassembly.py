@@ -3,7 +3,8 @@
 
 usage: disassembly.py LIBWEFT_XE_PROGRAMS OCLOC [WORD]
 
-With a WORD, only the checks whose titles contain it are run.
+With a WORD, only the checks whose titles contain it are run. Spills and counts of instructions
+depend on the compiler's release, so with ANY_COMPILER=1 a shortfall in those is only a warning.
 """
 
 import ctypes
@@ -46,6 +47,15 @@ class Message(NamedTuple):
 def require(condition, complaint):
     if not condition:
         raise AssertionError(complaint)
+
+
+class Shortfall(AssertionError):
+    """The code is right, but slower than it should be."""
+
+
+def expect(condition, complaint):
+    if not condition:
+        raise Shortfall(complaint)
 
 
 def program(index, type_name, b_transposed=False):
@@ -138,7 +148,6 @@ def messages_of_one_step(rows, type_name, b_transposed):
 def check_dpas_kernel(chip, index, rows, type_name, b_transposed):
     kernels, metadata = compile_for(chip, *program(index, type_name, b_transposed))
     lines = kernels["multiply"]
-    require(not re.search("spill_size|private_size|scratch", metadata), "it uses scratch memory")
 
     loads, prefetches = messages_of_one_step(rows, type_name, b_transposed)
     stores = [Message("store", bits, (8, 16, 1)) for bits in (16, 32)]
@@ -150,13 +159,15 @@ def check_dpas_kernel(chip, index, rows, type_name, b_transposed):
 
     loop = innermost_loop_with_dpas(lines)
     require_words(words(loop, "block2d"), [m.word() for m in loads + prefetches])
-    require_operands_straight_from_loads(loop)
     b_type, a_type = OPERANDS[type_name]
     dpas = sum(bool(re.search(rf"dpas\.8x8 .*:{b_type} +r\d+\.0:{a_type} ", line)) for line in loop)
     require(dpas == rows, f"the loop has {dpas} DPAS of its types")
+
+    expect(not re.search("spill_size|private_size|scratch", metadata), "it uses scratch memory")
+    require_operands_straight_from_loads(loop)
     per_load, others = dpas / len(loads), (len(loop) - dpas) / dpas
     figures = f"{per_load:.2f} DPAS a load, {others:.2f} other instructions a DPAS"
-    require(rows < 32 or (per_load >= 3 and others <= 2), figures)
+    expect(rows < 32 or (per_load >= 3 and others <= 2), figures)
     return figures
 
 
@@ -196,7 +207,7 @@ def check_peak(chip):
 def check_portable_kernel(chip, index):
     _, metadata = compile_for(chip, *program(index, "f32"))
     spilled = re.search(r"spill_size: +(\d+)", metadata)
-    require(not spilled or chip == "dg2", "it spills")  # Alchemist's registers are half as wide
+    expect(not spilled or chip == "dg2", "it spills")  # Alchemist's registers are half as wide
     return f"{spilled[1] if spilled else 0} bytes spilled"
 
 
@@ -213,6 +224,7 @@ def all_checks():
         yield f"{chip} header, cache code {cache}", partial(check_header, chip, cache)
     yield "bmg without hints", partial(check_without_hints, "bmg", indices["dpas_8x64"])
     yield "pvc peak", partial(check_peak, "pvc")
+    yield "bmg portable_general", partial(check_portable_kernel, "bmg", indices["portable_general"])
     for chip in "dg2", "bmg":
         yield (
             f"{chip} portable_64x64",
@@ -225,6 +237,8 @@ def run(titled_check):
     try:
         return True, f"ok      {title}: {check()}"
     except AssertionError as error:
+        if isinstance(error, Shortfall) and os.environ.get("ANY_COMPILER") == "1":
+            return True, f"warning {title}: {error}"
         return False, f"FAILED  {title}: {error}"
 
 
