@@ -2,10 +2,18 @@
 
 #include "core/arithmetic.h"
 
+#include <CL/cl_ext.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <weft/xe.h>
 
-enum { MOST_PLATFORMS = 16, MOST_DEVICES = 64, NAME_CAPACITY = 96, INTEL = 0x8086 };
+enum {
+    MOST_PLATFORMS = 16,
+    MOST_DEVICES = 64,
+    NAME_CAPACITY = 96,
+    LIST_CAPACITY = 16,
+    INTEL = 0x8086
+};
 
 /* The model stands in for an Arc B580, so that it meets the tiles and splits that a card would. */
 enum { MODELLED_CORES = 20, MODELLED_MEGAHERTZ = 2670 };
@@ -38,9 +46,23 @@ static bool has_extension(cl_device_id id, const char *name) {
     return found;
 }
 
+/* 0 if the driver does not say. */
+static int64_t smallest_sub_group(cl_device_id id) {
+    size_t sizes[LIST_CAPACITY] = {0}, bytes = 0;
+    if (cl.GetDeviceInfo(id, CL_DEVICE_SUB_GROUP_SIZES_INTEL, sizeof sizes, sizes, &bytes) !=
+        CL_SUCCESS)
+        return 0;
+    size_t least = sizes[0];
+    for (size_t i = 1; i < bytes / sizeof *sizes; i++)
+        least = sizes[i] < least ? sizes[i] : least;
+    return (int64_t)least;
+}
+
+/* The functions that weft calls are defined only where no sub-group is smaller than theirs. */
 static bool has_dpas(cl_device_id id) {
     return has_extension(id, "cl_intel_subgroup_2d_block_io") &&
-           has_extension(id, "cl_intel_subgroup_matrix_multiply_accumulate");
+           has_extension(id, "cl_intel_subgroup_matrix_multiply_accumulate") &&
+           smallest_sub_group(id) == WEFT_XE_LANES;
 }
 
 static bool is_gpu(cl_device_id id) {
@@ -116,6 +138,13 @@ weft_status find_device(weft_device *device, int32_t index, cl_device_id *found)
                         name);
 }
 
+/* weft's work-groups have one dimension, which has a limit of its own. */
+static int64_t largest_group(cl_device_id id) {
+    size_t sides[LIST_CAPACITY] = {0};
+    cl.GetDeviceInfo(id, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof sides, sides, NULL);
+    return min_i64(property(id, CL_DEVICE_MAX_WORK_GROUP_SIZE), (int64_t)sides[0]);
+}
+
 hardware examine_device(cl_device_id id) {
     enum { VECTOR_ENGINES_PER_CORE = 8, UNKNOWN_MEGAHERTZ = 1000 };
     hardware chip = {.id = id,
@@ -126,7 +155,7 @@ hardware examine_device(cl_device_id id) {
                      .is_intel_gpu = is_gpu(id) && property(id, CL_DEVICE_VENDOR_ID) == INTEL,
                      .has_f64 = has_extension(id, "cl_khr_fp64"),
                      .local_bytes = property(id, CL_DEVICE_LOCAL_MEM_SIZE),
-                     .largest_group = property(id, CL_DEVICE_MAX_WORK_GROUP_SIZE),
+                     .largest_group = largest_group(id),
                      .largest_buffer = property(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE)};
     const int64_t units = property(id, CL_DEVICE_MAX_COMPUTE_UNITS);
     const int64_t megahertz = property(id, CL_DEVICE_MAX_CLOCK_FREQUENCY);
