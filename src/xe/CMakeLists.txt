@@ -16,10 +16,11 @@ target_include_directories(weft_opencl SYSTEM PUBLIC ${WEFT_OPENCL_INCLUDE_DIR})
 target_link_libraries(weft_opencl PUBLIC weft_internal Threads::Threads ${CMAKE_DL_LIBS})
 
 add_library(weft_xe_parts STATIC
-  chain.c device.c hardware.c matrices.c measure.c memory.c program.c run.c schedule.c tilings.c)
+  chain.c codes.c device.c general.c hardware.c matrices.c measure.c memory.c program.c run.c
+  schedule.c tilings.c)
 target_link_libraries(weft_xe_parts PUBLIC weft_opencl m)
 
-foreach(name copy dpas measure portable reduce)
+foreach(name copy dpas general measure portable reduce)
   weft_embed_opencl(weft_xe_parts kernels/${name}.cl)
 endforeach()
 

@@ -1,4 +1,5 @@
 /* libweft_xe's table of functions, which is all that it exports. */
+#include "xe/codes.h"
 #include "xe/measure.h"
 #include "xe/memory.h"
 #include "xe/schedule.h"
@@ -40,7 +41,7 @@ static weft_status adopt_queue(weft_device *device, void *stream) {
 WEFT_API const backend weft_backend = {
     .interface = BACKEND_INTERFACE,
     .has_addresses = false,
-    .features = HAS_INTEGERS,
+    .features = HAS_INTEGERS | HAS_REQUANTIZING | HAS_FP8 | HAS_QUANTIZED_WEIGHTS | HAS_GROUPS,
     .open = open_by_index,
     .adopt = adopt_queue,
     .close = destroy_device,
@@ -53,6 +54,8 @@ WEFT_API const backend weft_backend = {
     .choose_format = choose_format,
     .pack = pack_weights,
     .packed_offset = packed_offset,
+    .put_codes = put_codes,
+    .get_codes = get_codes,
     .measure_peak = measure_peak,
     .measure_bandwidth = measure_bandwidth,
 };

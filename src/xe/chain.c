@@ -53,8 +53,8 @@ weft_status compile_chain(const problem *p, chain *result) {
         const epilogue_step *step = &p->steps[i];
         if (step_has_tensor(step->kind)) {
             const matrices x =
-                matrices_of(&step->tensor, p->m, i < p->gate ? p->n : output_columns(p));
-            RETURN_IF_FAILED(check_matrices(p->device, "an op's tensor", x, &p->batch));
+                shaped_like_output(p, &step->tensor, i < p->gate ? p->n : output_columns(p));
+            RETURN_IF_FAILED(check_matrices(p->device, "an op's tensor", x, &p->batch, READS));
         }
         if (i != p->gate) {
             append_step(result, p, step, i, 0);

@@ -2,13 +2,15 @@
 
 #include "core/arithmetic.h"
 #include "core/types.h"
-#include "xe/memory.h"
+#include "xe/codes.h"
 #include "xe/program.h"
 
 _Static_assert((int)BATCH_AXES == MAX_BATCH_RANK, "views hold every batch axis");
 _Static_assert((int)TYPE_F32 == WEFT_F32 && (int)TYPE_F64 == WEFT_F64 &&
                    (int)TYPE_F16 == WEFT_F16 && (int)TYPE_BF16 == WEFT_BF16 &&
-                   (int)TYPE_S8 == WEFT_S8 && (int)TYPE_U8 == WEFT_U8 && (int)TYPE_S32 == WEFT_S32,
+                   (int)TYPE_S8 == WEFT_S8 && (int)TYPE_U8 == WEFT_U8 &&
+                   (int)TYPE_S32 == WEFT_S32 && (int)TYPE_E4M3 == WEFT_E4M3 &&
+                   (int)TYPE_E5M2 == WEFT_E5M2,
                "the kernels number the types as the API does");
 
 view view_of(const operand *x) {
@@ -34,17 +36,28 @@ int64_t padded_columns(weft_type type, int64_t columns) {
 
 /* A packed matrix has K rows, and each half of a row starts on a cache line. */
 static int64_t packed_half(const weft_format *format) {
-    return padded_columns(format->type, format->gated ? format->n / 2 : format->n);
+    return padded_columns(format->type, half_columns(format));
 }
 
 static int64_t packed_pitch(const weft_format *format) {
     return packed_half(format) * (format->gated ? 2 : 1);
 }
 
+matrices activations_of(const problem *p) {
+    return matrices_of(&p->a, p->is_grouped ? p->groups.a_height : p->m, p->k);
+}
+
+matrices shaped_like_output(const problem *p, const operand *x, int64_t columns) {
+    return matrices_of(x, p->is_grouped ? p->groups.c_height : p->m, columns);
+}
+
 matrices weights_of(const problem *p) {
     matrices b = matrices_of(&p->b, p->k, p->n);
     b.second_half = p->gate == NO_GATE ? 0 : p->n / 2;
-    if (p->b_format) {
+    if (is_quantized(p->b_format)) { /* only its extent counts */
+        b.rows = b.layout.column_stride = 1;
+        b.columns = p->b_format->matrix_elements;
+    } else if (p->b_format) {
         b.columns = b.layout.row_stride = packed_pitch(p->b_format);
         b.layout.column_stride = 1;
         b.second_half = p->gate == NO_GATE ? 0 : b.columns / 2;
@@ -64,14 +77,15 @@ static void extend(int64_t range[2], int64_t length, int64_t stride) {
 }
 
 weft_status check_matrices(const weft_device *device, const char *name, matrices x,
-                           const batch_shape *batch) {
+                           const batch_shape *batch, uint32_t uses) {
     int64_t range[2] = {x.layout.offset, x.layout.offset + 1};
     extend(range, x.rows, x.layout.row_stride);
     extend(range, x.columns, x.layout.column_stride);
     for (int32_t axis = 0; axis < batch->rank; axis++)
         extend(range, batch->size[axis], x.layout.batch_stride[axis]);
     const int64_t size = type_size(x.layout.type);
-    return check_buffer(device, name, x.buffer, range[0] * size, range[1] * size);
+    RETURN_IF_FAILED(check_buffer(device, name, x.buffer, range[0] * size, range[1] * size));
+    return check_use(device, name, x.buffer, uses);
 }
 
 matrices with_unit_strides(matrices x) {
@@ -156,7 +170,8 @@ weft_status repitch(const submission *work, matrices *x, const batch_shape *batc
 }
 
 void choose_format(weft_format *format) {
-    format->matrix_elements = format->k * packed_pitch(format);
+    format->matrix_elements =
+        is_quantized(format) ? code_elements(format) : format->k * packed_pitch(format);
 }
 
 int64_t packed_offset(const weft_format *format, int64_t k, int64_t column) {
@@ -175,6 +190,7 @@ static weft_status pack_halves(const submission *work, const pack_job *job) {
     }
     RETURN_IF_FAILED(check_buffer(work->device, "options.memory", job->destination, 0,
                                   elements * type_size(format->type)));
+    RETURN_IF_FAILED(check_use(work->device, "options.memory", job->destination, READS | WRITES));
     if (!is_aligned(job->destination))
         return work->device->fail(WEFT_INVALID, "options.memory wraps memory that is not aligned");
 
@@ -182,7 +198,7 @@ static weft_status pack_halves(const submission *work, const pack_job *job) {
     matrices halves[2];
     for (int32_t i = 0; i < count; i++) {
         halves[i] = matrices_of(&job->halves[i], format->k, format->n / count);
-        RETURN_IF_FAILED(check_matrices(work->device, names[i], halves[i], &job->batch));
+        RETURN_IF_FAILED(check_matrices(work->device, names[i], halves[i], &job->batch, READS));
     }
     for (int32_t i = 0; i < count; i++, to.offset += packed_half(format))
         RETURN_IF_FAILED(copy_matrices(work, halves[i], &job->batch, job->destination, to));

@@ -3,8 +3,8 @@
 #ifndef WEFT_XE_MATRICES_H
 #define WEFT_XE_MATRICES_H
 
-#include "xe/device.h"
 #include "xe/kernels/arguments.h"
+#include "xe/memory.h"
 
 /* Copies have rows of whole cache lines. */
 enum { LINE_BYTES = 64 };
@@ -19,13 +19,15 @@ typedef struct matrices {
 view view_of(const operand *x);
 batch_sizes sizes_of(const batch_shape *batch);
 matrices matrices_of(const operand *x, int64_t rows, int64_t columns);
+matrices activations_of(const problem *p);
+matrices shaped_like_output(const problem *p, const operand *x, int64_t columns);
 /* The problem's b, plain or packed. */
 matrices weights_of(const problem *p);
 /* A gate's halves become rows, which need no care, so the result has no `second_half`. */
 matrices transposed(matrices x);
 
 weft_status check_matrices(const weft_device *device, const char *name, matrices x,
-                           const batch_shape *batch);
+                           const batch_shape *batch, uint32_t uses);
 
 /* Whether block messages can take every matrix as it lies, given a first one that is aligned. It
  * looks at no address. */

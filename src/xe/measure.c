@@ -13,7 +13,7 @@ enum { TRIALS = 3 };
 static const double SHORTEST_TRIAL = 0.01; /* a thousand times what a launch takes */
 
 static bool goes_to_dpas(const hardware *chip, weft_type type) {
-    return chip->dpas && type_size(type) <= 2;
+    return chip->dpas && type_size(type) <= 2 && !is_fp8(type);
 }
 
 program measuring_program(const hardware *chip, weft_type type) {

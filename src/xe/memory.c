@@ -70,6 +70,16 @@ weft_status check_buffer(const weft_device *device, const char *name, cl_mem buf
     return WEFT_OK;
 }
 
+weft_status check_use(const weft_device *device, const char *name, cl_mem buffer, uint32_t uses) {
+    cl_mem_flags flags = 0;
+    cl.GetMemObjectInfo(buffer, CL_MEM_FLAGS, sizeof flags, &flags, NULL);
+    if (uses & READS && flags & CL_MEM_WRITE_ONLY)
+        return device->fail(WEFT_INVALID, "%s must be read, but its buffer is write-only", name);
+    if (uses & WRITES && flags & CL_MEM_READ_ONLY)
+        return device->fail(WEFT_INVALID, "%s must be written, but its buffer is read-only", name);
+    return WEFT_OK;
+}
+
 bool is_aligned(cl_mem buffer) {
     void *host = NULL;
     cl.GetMemObjectInfo(buffer, CL_MEM_HOST_PTR, sizeof host, &host, NULL);

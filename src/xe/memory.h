@@ -17,6 +17,10 @@ weft_status clear_buffer(const submission *work, cl_mem buffer, int64_t offset, 
 weft_status check_buffer(const weft_device *device, const char *name, cl_mem buffer, int64_t begin,
                          int64_t end);
 
+/* What a kernel does with a buffer. OpenCL leaves it undefined if the buffer's flags forbid it. */
+typedef enum buffer_use { READS = 1, WRITES = 2 } buffer_use;
+weft_status check_use(const weft_device *device, const char *name, cl_mem buffer, uint32_t uses);
+
 /* Whether the buffer starts on 64 bytes. Only one that wraps the host's memory may not. */
 bool is_aligned(cl_mem buffer);
 

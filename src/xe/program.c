@@ -158,7 +158,9 @@ weft_status launch_kernel(const submission *work, const program *code, const lau
 
     /* The model's sub-groups meet at work-group barriers, so it takes them one at a time. */
     const bool modelled = call->may_divide_groups && xe_of(work->device)->fault;
-    const int64_t largest = modelled ? WEFT_XE_LANES : (int64_t)entry->largest_group;
+    const int64_t largest =
+        modelled ? WEFT_XE_LANES
+                 : min_i64((int64_t)entry->largest_group, xe_of(work->device)->chip.largest_group);
     int64_t groups = call->groups, group_size = call->group_size;
     for (; call->may_divide_groups && group_size > max_i64(largest, WEFT_XE_LANES); groups *= 2)
         group_size /= 2;

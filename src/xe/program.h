@@ -5,8 +5,8 @@
 #include "xe/device.h"
 
 /* The files in kernels/, with their includes in place. */
-extern const char copy_source[], dpas_source[], measure_source[], portable_source[],
-    reduce_source[];
+extern const char copy_source[], dpas_source[], general_source[], measure_source[],
+    portable_source[], reduce_source[];
 
 typedef struct program {
     const char *source;

@@ -3,6 +3,8 @@
 #include "core/arithmetic.h"
 #include "core/types.h"
 #include "xe/chain.h"
+#include "xe/codes.h"
+#include "xe/general.h"
 #include "xe/memory.h"
 #include "xe/schedule.h"
 #include "xe/tilings.h"
@@ -14,6 +16,7 @@ typedef struct job {
     submission work;
     chain ops;
     matrices a, b, c;
+    general_inputs extra; /* set only for the general kernel */
     cl_mem workspace;
     int64_t workspace_used;
 } job;
@@ -21,12 +24,15 @@ typedef struct job {
 static weft_status check_operands(job *j) {
     const problem *p = j->p;
     if (p->k > 0) {
-        RETURN_IF_FAILED(check_matrices(p->device, "a", j->a, &p->batch));
-        RETURN_IF_FAILED(check_matrices(p->device, "b", j->b, &p->batch));
+        RETURN_IF_FAILED(check_matrices(p->device, "a", j->a, &p->batch, READS));
+        RETURN_IF_FAILED(check_matrices(p->device, "b", j->b, &p->batch, READS));
     } else {
         j->a.buffer = j->b.buffer = NULL; /* they need not be buffers at all */
     }
-    RETURN_IF_FAILED(check_matrices(p->device, "c", j->c, &p->batch));
+    RETURN_IF_FAILED(
+        check_matrices(p->device, "c", j->c, &p->batch, p->beta != 0 ? READS | WRITES : WRITES));
+    if (j->tile->is_general)
+        RETURN_IF_FAILED(find_general_inputs(p, &j->extra));
     return compile_chain(p, &j->ops);
 }
 
@@ -39,7 +45,8 @@ static weft_status find_workspace(job *j, int64_t bytes) {
     j->workspace = p->workspace;
     if (!is_aligned(j->workspace))
         return p->device->fail(WEFT_INVALID, "the workspace wraps memory that is not aligned");
-    return check_buffer(p->device, "the workspace", j->workspace, 0, bytes);
+    RETURN_IF_FAILED(check_buffer(p->device, "the workspace", j->workspace, 0, bytes));
+    return check_use(p->device, "the workspace", j->workspace, READS | WRITES);
 }
 
 /* The bytes of the copy that x needs, if any. */
@@ -76,7 +83,7 @@ static product whole_product(const job *j) {
     const problem *p = j->p;
     return (product){.m = p->m,
                      .n = output_columns(p),
-                     .k = p->k,
+                     .k = stored_depth(p),
                      .second_half = j->b.second_half,
                      .a = j->a.layout,
                      .b = j->b.layout,
@@ -91,23 +98,29 @@ static product whole_product(const job *j) {
 static weft_status launch_product(const job *j, const program *code, launch call,
                                   const product *what, cl_mem a, cl_mem c) {
     enum { FIXED = 6 };
-    argument arguments[FIXED + OP_BUFFERS] = {ARGUMENT(*what),
-                                              ARGUMENT(a),
-                                              ARGUMENT(j->b.buffer),
-                                              ARGUMENT(c),
-                                              ARGUMENT(xe_of(j->p->device)->fault),
-                                              ARGUMENT(j->workspace)};
-    for (int32_t i = 0; i < OP_BUFFERS; i++)
-        arguments[FIXED + i] = ARGUMENT(j->ops.buffers[i]);
+    argument arguments[FIXED + OP_BUFFERS + 1 + GENERAL_BUFFERS] = {
+        ARGUMENT(*what),
+        ARGUMENT(a),
+        ARGUMENT(j->b.buffer),
+        ARGUMENT(c),
+        ARGUMENT(xe_of(j->p->device)->fault),
+        ARGUMENT(j->workspace)};
     call.arguments = arguments;
-    call.argument_count = COUNT_OF(arguments);
+    call.argument_count = FIXED;
+    for (int32_t i = 0; i < OP_BUFFERS; i++)
+        arguments[call.argument_count++] = ARGUMENT(j->ops.buffers[i]);
+    if (j->tile->is_general) {
+        arguments[call.argument_count++] = ARGUMENT(j->extra.described);
+        for (int32_t i = 0; i < GENERAL_BUFFERS; i++)
+            arguments[call.argument_count++] = ARGUMENT(j->extra.buffers[i]);
+    }
     return launch_kernel(&j->work, code, &call);
 }
 
 static weft_status multiply(const job *j, product what, matrices output) {
     const problem *p = j->p;
     const tiling *tile = j->tile;
-    what.row_tiles = (uint32_t)divide_up(what.m, tile->rows);
+    what.row_tiles = (uint32_t)row_tiles(tile, p);
     what.column_tiles = (uint32_t)divide_up(what.n, tile->columns / (what.second_half ? 2 : 1));
     what.c = with_unit_strides(output).layout;
     if (tile->uses_dpas) {
@@ -121,7 +134,7 @@ static weft_status multiply(const job *j, product what, matrices output) {
     }
     const program code = tiling_program(tile, &xe_of(p->device)->chip, p->accumulator, p->a.type,
                                         j->plan.b_transposed);
-    const int64_t groups = p->batch.count * what.splits * what.row_tiles * what.column_tiles;
+    const int64_t groups = separate_products(p) * what.splits * what.row_tiles * what.column_tiles;
     const launch call = {"multiply", groups, group_size(tile),
                          .may_divide_groups = tile->uses_dpas};
     return launch_product(j, &code, call, &what, j->a.buffer, output.buffer);
@@ -177,9 +190,9 @@ weft_status run_product(const problem *p, const offer *chosen) {
     job j = {p,
              chosen->kernel->traits,
              schedule_of(chosen),
-             .a = matrices_of(&p->a, p->m, p->k),
+             .a = activations_of(p),
              .b = weights_of(p),
-             .c = matrices_of(&p->c, p->m, output_columns(p))};
+             .c = shaped_like_output(p, &p->c, output_columns(p))};
     RETURN_IF_FAILED(check_operands(&j));
     RETURN_IF_FAILED(begin_submission(p->device, p->stream, &j.work));
     return end_submission(&j.work, submit(&j));

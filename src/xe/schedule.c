@@ -3,6 +3,7 @@
 #include "core/arithmetic.h"
 #include "core/types.h"
 #include "xe/chain.h"
+#include "xe/general.h"
 #include "xe/tilings.h"
 
 #include <inttypes.h>
@@ -57,6 +58,18 @@ static int64_t most_copied_bytes(const problem *p, bool b_transposed) {
            (p->b_format ? 0 : copy_bytes(b_as_read(p, b_transposed), &p->batch));
 }
 
+/* The most that the copies may take. */
+static int64_t copy_allowance(const problem *p) {
+    const view a = view_of(&p->a), b = view_of(&p->b);
+    const int64_t elements = distinct_matrices(&a, &p->batch) * p->m * p->k +
+                             distinct_matrices(&b, &p->batch) * p->k * p->n;
+    return elements * type_size(p->a.type) + SPARE_BYTES;
+}
+
+static bool copies_fit(const problem *p, bool b_transposed) {
+    return most_copied_bytes(p, b_transposed) <= copy_allowance(p);
+}
+
 static bool has_dpas_types(const problem *p) {
     return p->accumulator == WEFT_S32 ||
            (p->accumulator == WEFT_F32 && p->a.type == p->b.type && type_size(p->a.type) == 2);
@@ -72,10 +85,13 @@ size_t workspace_bound(const problem *largest) {
     problem with_beta = *largest;
     with_beta.beta = 1;
     int64_t bytes = chain_bytes(&with_beta);
+    if (needs_general_kernel(largest))
+        return (size_t)bytes;
     if (xe_of(largest->device)->chip.dpas && has_dpas_types(largest) &&
         (largest->kernel_is_named || !is_narrow(largest, largest->k)))
-        bytes += max_i64(most_copied_bytes(largest, true),
-                         most_copied_bytes(largest, is_narrow(largest, largest->n)));
+        bytes += min_i64(max_i64(most_copied_bytes(largest, true),
+                                 most_copied_bytes(largest, is_narrow(largest, largest->n))),
+                         copy_allowance(largest));
     const int64_t splits = min_i64(divide_up(largest->k, PUBLISHED_RUN), MOST_SPLITS);
     if (splits > 1 && !largest->reproducible)
         bytes += (int64_t)fmin(bytes_of_one_split(largest) * (double)splits, (double)SPARE_BYTES);
@@ -86,7 +102,8 @@ size_t workspace_bound(const problem *largest) {
 
 static bool prefers_b_transposed(const problem *p) {
     return !p->b_format &&
-           (is_narrow(p, p->n) || abs_i64(p->b.row_stride) < abs_i64(p->b.column_stride));
+           (is_narrow(p, p->n) || abs_i64(p->b.row_stride) < abs_i64(p->b.column_stride) ||
+            !copies_fit(p, false));
 }
 
 /* The limits that no copy can cure. They are tried for both orders of b, because under
@@ -101,7 +118,7 @@ static weft_xe_limit incurable_limit(const problem *p) {
                    : weft_xe_check_surface(weft_xe_make_surface(0, width, p->k, width), size);
 }
 
-static const char *dpas_refusal(const problem *p, bool b_transposed) {
+static const char *dpas_refusal(const problem *p) {
     if (!has_dpas_types(p))
         return "DPAS takes f16 by f16 and bf16 by bf16 with f32 sums, and 8-bit integers";
     if (p->k == 0)
@@ -109,16 +126,32 @@ static const char *dpas_refusal(const problem *p, bool b_transposed) {
     const weft_xe_limit limit = incurable_limit(p);
     if (limit)
         return weft_xe_limit_text(limit);
+    if (!copies_fit(p, prefers_b_transposed(p)))
+        return "padding the operands' rows would take too much memory";
     if (p->kernel_is_named)
         return NULL;
     if (is_narrow(p, p->k))
         return "K is less than one step, so the operands would be mostly padding";
-    const view a = view_of(&p->a), b = view_of(&p->b);
-    const int64_t elements = distinct_matrices(&a, &p->batch) * p->m * p->k +
-                             distinct_matrices(&b, &p->batch) * p->k * p->n;
-    if (!p->reproducible &&
-        most_copied_bytes(p, b_transposed) > elements * type_size(p->a.type) + SPARE_BYTES)
-        return "padding the operands' rows would take too much memory";
+    /* Only then do the copies fit whatever M is, on which the choice must not depend. */
+    if (p->reproducible && padded_columns(p->a.type, p->k) != p->k)
+        return "reproducible products take it only if K is a multiple of 64 bytes";
+    return NULL;
+}
+
+static const char *refusal_by(const tiling *tile, const problem *p) {
+    const hardware *chip = &xe_of(p->device)->chip;
+    if (tile->is_general != needs_general_kernel(p))
+        return tile->is_general
+                   ? "the other kernels take all that the call has"
+                   : "it takes no fp8, quantised weights, groups, zero points or 8-bit output";
+    const char *obstacle = obstacle_to(tile, chip, p->accumulator);
+    if (obstacle || tile->is_general)
+        return obstacle;
+    if (tile->uses_dpas)
+        return dpas_refusal(p);
+    /* DPAS rounds in its own way, so it must not lose some of the calls that have to agree. */
+    if (p->reproducible && !p->kernel_is_named && chip->dpas && !dpas_refusal(p))
+        return "reproducible products of these types and sizes all go to DPAS";
     return NULL;
 }
 
@@ -132,7 +165,7 @@ static const double DPAS_BYTES_PER_CYCLE = 2048, GPU_LANES = 128, CPU_LANES = 16
 static const double PORTABLE_STEP_CYCLES = 700, DPAS_STEP_CYCLES = 250;
 
 static int64_t tile_count(const tiling *tile, const problem *p) {
-    return p->batch.count * divide_up(p->m, tile->rows) * divide_up(p->n, tile->columns);
+    return separate_products(p) * row_tiles(tile, p) * divide_up(p->n, tile->columns);
 }
 
 static double multiplying_cycles(const tiling *tile, const problem *p, const schedule *plan) {
@@ -186,23 +219,19 @@ static schedule with_splits(schedule plan, const tiling *tile, const problem *p,
 
 const char *bid(const kernel *self, const problem *p, offer *result) {
     const tiling *tile = self->traits;
-    if (tile_count(tile, p) > UINT32_MAX / (tile->uses_dpas ? group_size(tile) / WEFT_XE_LANES : 1))
+    if (max_i64(tile_count(tile, p), p->batch.count) >
+        UINT32_MAX / (tile->uses_dpas ? group_size(tile) / WEFT_XE_LANES : 1))
         return "there are too many tiles to count in 32 bits";
-    schedule best = {.b_transposed = tile->uses_dpas && prefers_b_transposed(p)};
-    const char *refusal = obstacle_to(tile, &xe_of(p->device)->chip, p->accumulator);
-    if (!refusal && tile->uses_dpas)
-        refusal = dpas_refusal(p, best.b_transposed);
+    const char *refusal = refusal_by(tile, p);
     if (refusal)
         return refusal;
-    /* DPAS rounds in its own way, so it must not lose some of the calls that have to agree. */
-    if (p->reproducible && !tile->uses_dpas && !p->kernel_is_named && xe_of(p->device)->chip.dpas &&
-        !dpas_refusal(p, false))
-        return "reproducible products of these types and sizes all go to DPAS";
 
+    schedule best = {.b_transposed = tile->uses_dpas && prefers_b_transposed(p)};
     result->fallback = tile->uses_dpas ? NULL : "the kernel is portable OpenCL";
     best = with_splits(best, tile, p, 1);
     result->seconds = estimate_seconds(tile, p, &best);
-    for (int64_t splits = 2; splits <= MOST_SPLITS && !p->reproducible; splits *= 2) {
+    const int64_t most_splits = p->reproducible || tile->is_general ? 1 : MOST_SPLITS;
+    for (int64_t splits = 2; splits <= most_splits; splits *= 2) {
         const schedule plan = with_splits(best, tile, p, splits);
         const double seconds = estimate_seconds(tile, p, &plan);
         const double partials = bytes_of_one_split(p) * (double)(plan.atomic ? 1 : plan.splits);

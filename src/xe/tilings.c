@@ -6,22 +6,13 @@
 #include "xe/run.h"
 #include "xe/schedule.h"
 
-#define DPAS(rows, group_rows, efficiency, resident)                                               \
-    {                                                                                              \
-        "dpas_" #rows "x64", &(const tiling){true,                                                 \
-                                             (rows) * (group_rows),                                \
-                                             DPAS_COLUMNS * DPAS_GROUP_COLUMNS,                    \
-                                             rows,                                                 \
-                                             efficiency,                                           \
-                                             resident},                                            \
-            bid, run_product, describe_schedule                                                    \
-    }
-#define PORTABLE(rows, columns, item_rows, efficiency, resident)                                   \
-    {                                                                                              \
-        "portable_" #rows "x" #columns,                                                            \
-            &(const tiling){false, rows, columns, item_rows, efficiency, resident}, bid,           \
-            run_product, describe_schedule                                                         \
-    }
+#define KERNEL(name, ...)                                                                          \
+    { name, &(const tiling){__VA_ARGS__}, bid, run_product, describe_schedule }
+#define DPAS(rows, group_rows, ...)                                                                \
+    KERNEL("dpas_" #rows "x64", true, (rows) * (group_rows), DPAS_COLUMNS * DPAS_GROUP_COLUMNS,    \
+           rows, __VA_ARGS__, false)
+#define PORTABLE(rows, columns, ...)                                                               \
+    KERNEL("portable_" #rows "x" #columns, false, rows, columns, __VA_ARGS__, false)
 
 /* The DPAS efficiencies follow from the loads that each DPAS needs; no card has confirmed them. */
 const kernel xe_kernels[] = {
@@ -30,6 +21,7 @@ const kernel xe_kernels[] = {
     PORTABLE(128, 128, 8, 0.66, 1), /* the fewest reads of local memory for each FMA */
     PORTABLE(64, 64, 4, 0.5, 4),    /* half the registers */
     PORTABLE(16, 64, 1, 0.18, 8),   /* few rows */
+    KERNEL("portable_general", false, 32, 64, 4, 0.2, 4, true),
 };
 const int32_t xe_kernel_count = COUNT_OF(xe_kernels);
 
@@ -38,6 +30,15 @@ int64_t group_size(const tiling *tile) {
     const int64_t across =
         tile->uses_dpas ? DPAS_GROUP_COLUMNS * WEFT_XE_LANES : tile->columns / ITEM_COLUMNS;
     return tile->rows / tile->unit_rows * across;
+}
+
+int64_t row_tiles(const tiling *tile, const problem *p) {
+    const int64_t tiles = divide_up(p->m, tile->rows);
+    return p->is_grouped ? min_i64(tiles + p->batch.count - 1, p->m) : tiles;
+}
+
+int64_t separate_products(const problem *p) {
+    return p->is_grouped ? 1 : p->batch.count;
 }
 
 const char *obstacle_to(const tiling *tile, const hardware *chip, weft_type accumulator) {
@@ -60,7 +61,9 @@ const char *obstacle_to(const tiling *tile, const hardware *chip, weft_type accu
 
 program tiling_program(const tiling *tile, const hardware *chip, weft_type accumulator,
                        weft_type a_type, bool b_transposed) {
-    program code = make_program(tile->uses_dpas ? dpas_source : portable_source);
+    program code = make_program(tile->uses_dpas    ? dpas_source
+                                : tile->is_general ? general_source
+                                                   : portable_source);
     add_accumulator(&code, accumulator);
     if (!tile->uses_dpas) {
         add_option(&code, "-DTILE_ROWS=%d -DTILE_COLUMNS=%d -DITEM_ROWS=%d", tile->rows,

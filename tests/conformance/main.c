@@ -32,19 +32,6 @@ static const char *const feature_names[FEATURES] = {
     "floats",         "int8",         "requantized",         "fp8",         "quantized",
     "grouped-floats", "grouped-int8", "grouped-requantized", "grouped-fp8", "grouped-quantized"};
 
-/* The features that each back end must have. It is held to all of any other that it shows. */
-static const struct {
-    const char *device, *features[FEATURES];
-} promises[] = {
-    {"cpu",
-     {"floats", "int8", "requantized", "fp8", "quantized", "grouped-floats", "grouped-int8",
-      "grouped-requantized", "grouped-fp8", "grouped-quantized"}},
-    {"cuda",
-     {"floats", "int8", "requantized", "fp8", "quantized", "grouped-floats", "grouped-int8",
-      "grouped-requantized", "grouped-fp8", "grouped-quantized"}},
-    {"xe", {"floats", "int8"}},
-};
-
 typedef struct settings {
     const char *program, *device, *kernel, *feature, *encoding, *only;
     uint64_t seed;
@@ -146,15 +133,6 @@ static void test_feature(const settings *set, const generator *g, int32_t cases,
     ++*(failures ? &totals->failed : all_passed ? &totals->passed : &totals->skipped);
 }
 
-static bool is_promised(const target *device, const char *name) {
-    for (int32_t i = 0; i < COUNT_OF(promises); i++)
-        for (int32_t j = 0; j < FEATURES && promises[i].features[j]; j++)
-            if (begins_with(device->name, promises[i].device) &&
-                strcmp(promises[i].features[j], name) == 0)
-                return true;
-    return false;
-}
-
 static uint32_t select_encodings(const char *prefix) {
     uint32_t encodings = 0;
     for (int32_t i = 1; i <= LAST_ENCODING; i++)
@@ -182,7 +160,7 @@ static void test_kernel(const settings *set, const target *device, const char *k
         if (taken[count].type_count) {
             weights += weight_of(f);
             count++;
-        } else if (!kernel && is_promised(device, feature_names[i])) {
+        } else if (!kernel) { /* every device has every feature */
             failure("%s refuses %s: %s", device->name, feature_names[i], weft_last_error());
             totals->failed++;
         }

@@ -171,6 +171,46 @@ TEST(buffers_and_queues_that_do_not_fit_are_refused) {
     check_output(&s.h, &good, 0, 1);
 }
 
+TEST(buffers_whose_flags_forbid_their_use_are_refused) {
+    setup s = adopt_host();
+    const product good = make_product(&s.h, WEFT_F32, 4, 4, 4, false);
+    cl_mem read_only = cl.CreateBuffer(s.h.context, CL_MEM_READ_ONLY, 64, NULL, NULL);
+    cl_mem write_only = cl.CreateBuffer(s.h.context, CL_MEM_WRITE_ONLY, 64, NULL, NULL);
+    product p = good;
+    p.b.data = write_only;
+    CHECK_ERROR(multiply(&p, &s.options), WEFT_INVALID, "b must be read");
+    p = good;
+    p.c.data = read_only;
+    CHECK_ERROR(multiply(&p, &s.options), WEFT_INVALID, "c must be written");
+    p.c.data = write_only;
+    CHECK_OK(multiply(&p, &s.options));
+    check_output(&s.h, &p, 1, 0);
+    const weft_op keep = weft_add_output(1);
+    s.options.ops = &keep;
+    s.options.op_count = 1;
+    CHECK_ERROR(multiply(&p, &s.options), WEFT_INVALID, "c must be read");
+}
+
+TEST(scaling_and_groups_that_reach_past_their_buffers_are_refused) {
+    setup s = adopt_host();
+    product p = make_product(&s.h, WEFT_S8, 4, 4, 4, false);
+    weft_tensor three = make_matrix(&s.h, WEFT_S32, 1, 3, false);
+    three.shape[1] = 4;
+    weft_options options = s.options;
+    options.scaling = &(weft_scaling){sizeof(weft_scaling), .b_zero_points = &three};
+    CHECK_ERROR(multiply(&p, &options), WEFT_INVALID, "b's scaling reaches from byte 0 to 16");
+
+    p.b = weft_array(p.b.data, WEFT_S8, 3, (int64_t[]){1, 4, 4});
+    weft_tensor sizes = weft_vector(three.data, WEFT_S32, 1);
+    const weft_tensor rows = weft_vector(three.data, WEFT_S32, 4);
+    weft_groups groups = {sizeof groups, &sizes, .a_rows = &rows};
+    s.options.groups = &groups;
+    CHECK_ERROR(multiply(&p, &s.options), WEFT_INVALID, "groups.a_rows reaches");
+    groups.a_rows = NULL;
+    sizes.offset = 3;
+    CHECK_ERROR(multiply(&p, &s.options), WEFT_INVALID, "groups.sizes reaches from byte 12 to 16");
+}
+
 TEST(adopting_needs_a_back_end_and_a_stream) {
     weft_device *device;
     CHECK_ERROR(weft_device_adopt("xe", NULL, &device), WEFT_INVALID, "stream is a null pointer");
@@ -183,10 +223,11 @@ TEST(no_kernel_reaches_past_an_operand) {
     setup s = adopt_host();
     for (int32_t i = 0; i < weft_kernel_count(s.options.device); i++) {
         s.options.kernel = weft_kernel_name(s.options.device, i);
+        const weft_type type = strstr(s.options.kernel, "general") ? WEFT_E4M3 : WEFT_F16;
         for (int32_t j = 0; j < COUNT_OF(shapes) && !weft_kernel_unavailable(s.options.device, i);
              j++) {
             const product p =
-                make_product(&s.h, WEFT_F16, shapes[j][0], shapes[j][1], shapes[j][2], true);
+                make_product(&s.h, type, shapes[j][0], shapes[j][1], shapes[j][2], true);
             CHECK_OK(multiply(&p, &s.options));
             check_output(&s.h, &p, 1, 0);
         }
@@ -205,6 +246,35 @@ TEST(only_operands_that_break_a_limit_are_repitched) {
     p.a.shape[0] = p.c.shape[0] = 1;
     CHECK(explanation_has(&p, &s.options, "dpas_8x64") &&
           !explanation_has(&p, &s.options, "re-pitched"));
+}
+
+/* Rows of 66 bytes pad to 128, which would nearly double a long operand. */
+TEST(padded_copies_keep_to_the_bound_on_scratch) {
+    static const int64_t shapes[][3] = {{1 << 23, 1, 33}, {1, 1 << 22, 33}, {1, 33, 1 << 22}};
+    setup s = adopt_host_with_dpas();
+    for (int32_t i = 0; i < 4 * COUNT_OF(shapes); i++) {
+        const int64_t m = shapes[i / 4][0], n = shapes[i / 4][1], k = shapes[i / 4][2];
+        const product p = {weft_matrix(NULL, WEFT_F16, m, k), weft_matrix(NULL, WEFT_F16, k, n),
+                           weft_matrix(NULL, WEFT_F16, m, n)};
+        s.options.reproducible = i & 1;
+        s.options.kernel = i & 2 ? "dpas" : NULL;
+        weft_plan *plan = NULL;
+        const weft_status status = weft_plan_create(&p.a, &p.b, &p.c, &s.options, &plan);
+        CHECK(status == WEFT_OK || (s.options.kernel && strstr(weft_last_error(), "padding")));
+        CHECK(weft_plan_workspace_size(plan) <=
+              byte_count(&p.a) + byte_count(&p.b) + byte_count(&p.c) + (64 << 20));
+        weft_plan_free(plan);
+    }
+}
+
+TEST(only_the_portable_kernels_are_called_a_fallback) {
+    const setup s = adopt_host();
+    const weft_tensor halves = weft_matrix(NULL, WEFT_F16, 1024, 1024);
+    const weft_tensor fp8 = weft_matrix(NULL, WEFT_E4M3, 1024, 1024);
+    const char *words = "a generic fallback, because the kernel is portable OpenCL";
+    CHECK(explanation_has(&(product){fp8, fp8, halves}, &s.options, words));
+    CHECK_EQUAL(explanation_has(&(product){halves, halves, halves}, &s.options, words),
+                !s.h.chip.dpas);
 }
 
 TEST(splits_are_atomic_only_on_request) {
@@ -228,11 +298,12 @@ TEST(splits_are_atomic_only_on_request) {
 
 TEST(the_limits_can_be_measured) {
     const setup s = adopt_host();
-    double f32 = 0, f16 = 0, bytes = 0;
+    double f32 = 0, f16 = 0, fp8 = 0, bytes = 0;
     CHECK_OK(weft_measure_peak(WEFT_F32, &s.options, &f32));
     CHECK_OK(weft_measure_peak(WEFT_F16, &s.options, &f16));
+    CHECK_OK(weft_measure_peak(WEFT_E4M3, &s.options, &fp8));
     CHECK_OK(weft_measure_bandwidth(&s.options, &bytes));
-    CHECK(f32 > 0 && f16 > 0 && bytes > 0 && isfinite(f32 + f16 + bytes));
+    CHECK(f32 > 0 && f16 > 0 && fp8 > 0 && bytes > 0 && isfinite(f32 + f16 + fp8 + bytes));
 }
 
 TEST(a_cpu_and_the_model_are_used_only_by_name) {

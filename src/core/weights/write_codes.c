@@ -114,17 +114,20 @@ static weft_status write_matrices(const packing *job, transcription *work, int64
     return WEFT_OK;
 }
 
-/* One matrix at a time, so that a large batch needs little host memory. */
+/* One matrix at a time, so that a large batch needs little host memory, unless the memory is a
+ * handle, which can be written only from its start. */
 static weft_status write_and_upload(const packing *job, transcription *work, char *memory) {
     weft_device *device = job->format.device;
-    const size_t bytes = job->bytes / (size_t)work->batch.count;
+    const int64_t count = device->backend->has_addresses ? 1 : work->batch.count;
+    const size_t bytes = job->bytes / (size_t)(work->batch.count / count);
     work->image = aligned_alloc(_Alignof(code_block), bytes);
     if (!work->image)
         return fail(WEFT_NO_MEMORY, "there is no memory to lay out %zu bytes in", bytes);
     weft_status status = WEFT_OK;
-    for (; status == WEFT_OK && work->first_matrix < work->batch.count; work->first_matrix++) {
+    for (; status == WEFT_OK && work->first_matrix < work->batch.count;
+         work->first_matrix += count) {
         memset(work->image, 0, bytes);
-        status = write_matrices(job, work, 1);
+        status = write_matrices(job, work, count);
         if (status == WEFT_OK)
             status = device->backend->upload(device, memory + (size_t)work->first_matrix * bytes,
                                              work->image, bytes, job->options.stream);

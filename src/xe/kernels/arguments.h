@@ -4,8 +4,25 @@
 
 #include <weft/xe.h>
 
-/* weft_type and weft_op_kind, which OpenCL C cannot include. The host asserts that they agree. */
-enum { TYPE_F32 = 1, TYPE_F64, TYPE_F16, TYPE_BF16, TYPE_S8, TYPE_U8, TYPE_S32 };
+#ifdef __OPENCL_VERSION__
+typedef uchar uint8_t;
+typedef ushort uint16_t;
+#endif
+
+/* weft_type, code_scheme and weft_op_kind, which OpenCL C cannot include. The host asserts that
+ * they agree. */
+enum {
+    TYPE_F32 = 1,
+    TYPE_F64,
+    TYPE_F16,
+    TYPE_BF16,
+    TYPE_S8,
+    TYPE_U8,
+    TYPE_S32,
+    TYPE_E4M3 = 10,
+    TYPE_E5M2
+};
+enum { CODES_CENTRED = 1, CODES_ZERO_POINT, CODES_E2M1, CODES_STEPPED, CODES_WITH_MINIMUM };
 enum {
     OP_SCALE = 1,
     OP_ADD_OUTPUT,
@@ -27,7 +44,7 @@ enum {
     OP_MULTIPLY_HALVES
 };
 
-enum { BATCH_AXES = 6, OP_BUFFERS = 16, PUBLISHED_RUN = 256 };
+enum { BATCH_AXES = 6, OP_BUFFERS = 16, PUBLISHED_RUN = 256, SCALED_BLOCK = 128 };
 
 /* A batch of matrices within a buffer. Offsets and strides are in elements. */
 typedef struct view {
@@ -70,6 +87,36 @@ typedef struct product {
     int32_t instruction_count, store_method;
     int32_t zero; /* hidden from the compiler, to steer its use of registers */
 } product;
+
+/* A matrix of quantised weights begins with one of these for each group and column. */
+typedef struct code_factors {
+    float scale;
+    uint16_t minimum; /* an f16 */
+    uint8_t step, zero;
+} code_factors;
+
+/* Then come the codes. A column's PORTABLE_DEPTH codes are a string of `bits` 16-bit words, lowest
+ * first, and each word lies beside those of the other columns. */
+typedef struct code_layout {
+    int32_t scheme, bits; /* the scheme is 0 for plain weights */
+    int64_t group, columns;
+    int64_t codes, order; /* in bytes from the matrix; the second is 0 unless it is reordered */
+} code_layout;
+
+/* The vectors of a grouped product start so many elements into their buffers. */
+typedef struct routing {
+    int64_t groups; /* 0 if it is not grouped */
+    int64_t sizes, a_rows, c_rows;
+    int64_t a_height, c_height;
+} routing;
+
+/* What general.cl knows beyond the product. */
+typedef struct features {
+    view a_scaling,
+        b_scaling; /* zero points or block scales, with the type 0 where there are none */
+    code_layout weights;
+    routing routes;
+} features;
 
 /* Columns from `columns` to `padded_columns` become zeros. */
 typedef struct copy_job {

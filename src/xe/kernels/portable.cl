@@ -1,30 +1,10 @@
-/* The product on any OpenCL 1.2 device, for any types and strides, in the published order.
- *
- * A work-group stages TILE_ROWS x TILE_COLUMNS through local memory. A work-item owns ITEM_ROWS
- * rows and two strips of columns, one from each half of the tile, so that it can finish a gate. */
-#define STRIP 4
-#include "epilogue.clh"
+/* The product on any OpenCL 1.2 device, for plain floats or integers with any strides, in the
+ * published order. */
+#include "tiles.clh"
 
-#define DEPTH PORTABLE_DEPTH
-#define HALF_COLUMNS (TILE_COLUMNS / 2)
-#define ITEMS_ACROSS (HALF_COLUMNS / STRIP)
-#define GROUP_SIZE (ITEMS_ACROSS * TILE_ROWS / ITEM_ROWS)
-/* A strip of padding spreads the lines of a transposing store over the banks. */
-#define A_PITCH (TILE_ROWS + STRIP)
-#define B_PITCH (TILE_COLUMNS + STRIP)
 #define STRIPS_PER_ITEM(lines) (((lines)*DEPTH / STRIP + GROUP_SIZE - 1) / GROUP_SIZE)
 #define A_STRIPS STRIPS_PER_ITEM(TILE_ROWS)
 #define B_STRIPS STRIPS_PER_ITEM(TILE_COLUMNS)
-
-typedef JOIN(SUM, 8) sum_pair; /* a strip from each half */
-
-INLINE sum_pair multiply_add(sum x, sum_pair y, sum_pair z) {
-#ifdef ACCUMULATOR_S32
-    return x * y + z;
-#else
-    return fma((sum_pair)x, y, z);
-#endif
-}
 
 /* One strip that a work-item carries to local memory at each step. A line is a row of a or a column
  * of b. Strips run the way that the operand is stored, so that neighbours read adjacent memory. */
@@ -69,28 +49,6 @@ INLINE void stage(local sums *tile, int pitch, source s, carrier to, sums strip)
         first[3 * pitch] = strip.s3;
     } else {
         *(local sums *)first = strip;
-    }
-}
-
-INLINE void multiply_step(const local sums *a_tile, const local sums *b_tile, int item_row,
-                          int item_column, sum_pair *run) {
-    UNROLL
-    for (int k = 0; k < DEPTH; k++) {
-        const local sums *b_line = b_tile + k * (B_PITCH / STRIP) + item_column;
-        const sum_pair columns = (sum_pair)(b_line[0], b_line[ITEMS_ACROSS]);
-#if ITEM_ROWS == 1
-        run[0] = multiply_add(((const local sum *)a_tile)[k * A_PITCH + item_row], columns, run[0]);
-#else
-        UNROLL
-        for (int i = 0; i < ITEM_ROWS; i += STRIP) {
-            const sums rows =
-                a_tile[k * (A_PITCH / STRIP) + item_row * (ITEM_ROWS / STRIP) + i / STRIP];
-            run[i] = multiply_add(rows.s0, columns, run[i]);
-            run[i + 1] = multiply_add(rows.s1, columns, run[i + 1]);
-            run[i + 2] = multiply_add(rows.s2, columns, run[i + 2]);
-            run[i + 3] = multiply_add(rows.s3, columns, run[i + 3]);
-        }
-#endif
     }
 }
 
@@ -148,13 +106,8 @@ kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void multiply(PRO
 
         if (k >= 0 && first_row + item_row * ITEM_ROWS < p.m)
             multiply_step(a_tiles[now], b_tiles[now], item_row, item_column, run);
-        if ((k + DEPTH) % PUBLISHED_RUN == 0 || depth_left <= 0) {
-            UNROLL
-            for (int i = 0; i < ITEM_ROWS; i++) {
-                totals[i] += run[i];
-                run[i] = 0;
-            }
-        }
+        if ((k + DEPTH) % PUBLISHED_RUN == 0 || depth_left <= 0)
+            end_run(totals, run);
 
         UNROLL
         for (int i = 0; i < A_STRIPS; i++)
@@ -168,13 +121,10 @@ kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void multiply(PRO
 
     c += tile.split * p.split_stride * sizeof(sum);
     NO_UNROLL
-    for (int strip = 0; strip < 2 * ITEM_ROWS; strip += gated ? 2 : 1) {
-        strip_place place = {tile.batch, first_row + item_row * ITEM_ROWS + strip / 2,
-                             first_column + item_column * STRIP + strip % 2 * HALF_COLUMNS};
-        place.length = place.row < p.m ? strip_length(p.n - place.column) : 0;
-        const sum_pair total = totals[strip / 2];
-        const reals x = scaled(&p, strip % 2 ? total.hi : total.lo);
-        if (place.length)
-            write_output(&p, c, place, finish(&p, place, x, scaled(&p, total.hi), CHAIN));
+    for (int i = 0; i < ITEM_ROWS; i++) {
+        const strip_place place = {tile.batch, first_row + item_row * ITEM_ROWS + i,
+                                   first_column + item_column * STRIP};
+        if (place.row < p.m)
+            finish_pair(&p, c, place, totals[i], CHAIN);
     }
 }
