@@ -15,7 +15,7 @@
 #include "cpu/on_stack.h"
 #include "cpu/quantized/layout.h"
 #include "cpu/schedule.h"
-#include "cpu/tiny.h"
+#include "cpu/shortcut.h"
 #include "cpu/weights.h"
 
 #include <inttypes.h>

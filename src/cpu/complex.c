@@ -1,9 +1,8 @@
 #include "cpu/complex.h"
 
 #include "core/arithmetic.h"
-#include "cpu/triangle.h"
-
-#define INLINE static inline __attribute__((always_inline))
+#include "core/macros.h"
+#include "cpu/cache_line.h"
 
 /* Against fewer rows than this, expanding b takes longer than storing a transposed result. */
 enum { FEW_ROWS = 32 };
@@ -12,6 +11,10 @@ static void swap(int64_t *x, int64_t *y) {
     const int64_t old_x = *x;
     *x = *y;
     *y = old_x;
+}
+
+static triangle mirrored(triangle part) {
+    return part == UPPER_TRIANGLE ? LOWER_TRIANGLE : part == LOWER_TRIANGLE ? UPPER_TRIANGLE : part;
 }
 
 /* Field by field, as in make_real: a wide copy of fields that were just stored would stall. */

@@ -11,7 +11,8 @@
 #ifndef WEFT_CPU_COMPLEX_H
 #define WEFT_CPU_COMPLEX_H
 
-#include "cpu/epilogue.h"
+#include "core/view.h"
+#include "cpu/region.h"
 
 static inline problem *copy_without_steps(problem *to, const problem *from) {
     return memcpy(to, from, offsetof(problem, steps));

@@ -1,8 +1,7 @@
 #include "cpu/complex_dot.h"
 
+#include "core/macros.h"
 #include "cpu/complex.h"
-
-#define INLINE static inline __attribute__((always_inline))
 
 /* One element of either type. Even the baseline vectors hold it, and keep up with L2. */
 typedef double pair __attribute__((vector_size(2 * sizeof(double))));

@@ -2,10 +2,9 @@
 
 #include "core/arithmetic.h"
 #include "core/half.h"
+#include "core/macros.h"
 
 #include <math.h>
-
-#define INLINE static inline __attribute__((always_inline))
 
 /* With its exponent moved to an f16's place, an e4m3 is 256 times too small, subnormals included.
  */

@@ -327,8 +327,7 @@ weft_status run_schedule(const problem *p, const offer *chosen) {
         static char nothing[1];
         run_blocks(p, s, nothing, s->threads);
     } else if (p->workspace) {
-        const size_t misalignment = -(uintptr_t)p->workspace % CACHE_LINE;
-        run_blocks(p, s, (char *)p->workspace + misalignment, s->threads);
+        run_blocks(p, s, first_whole_line(p->workspace), s->threads);
     } else {
         char *scratch = take_scratch(chosen->workspace);
         if (!scratch)

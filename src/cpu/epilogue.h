@@ -4,11 +4,7 @@
 
 #include "core/view.h"
 #include "cpu/engine.h"
-
-/* A block of one matrix of the output. */
-typedef struct region {
-    int64_t batch, row, column, rows, columns;
-} region;
+#include "cpu/region.h"
 
 typedef struct finished_sums {
     /* Of the accumulator's type, with contiguous rows or columns; the epilogue overwrites them.

@@ -4,7 +4,7 @@
 #include "core/bidding.h"
 #include "core/error.h"
 #include "core/view.h"
-#include "cpu/lookahead.h"
+#include "cpu/cache_line.h"
 #include "cpu/parallel.h"
 #include "cpu/scratch.h"
 #include "cpu/share.h"
@@ -86,8 +86,7 @@ static int64_t scaling_length(const problem *p) {
 static seat_layout lay_out_seat(const problem *p, size_t workspace) {
     seat_layout seat = {.rows = p->m};
     if (p->groups.gathers && p->k > 0) {
-        /* An odd number of lines, so that rows share no cache set. */
-        seat.row_bytes = (divide_up(p->k * type_size(p->a.type), CACHE_LINE) | 1) * CACHE_LINE;
+        seat.row_bytes = padded_row_bytes(p->k * type_size(p->a.type));
         const int64_t budget = GATHERED_CACHES * this_machine.l2, fitting = budget / seat.row_bytes;
         seat.rows = max_i64(min_i64(p->m, fitting), 1); /* a single row is read in place */
         /* Neither part grows as K shrinks, so a plan's workspace serves its smaller runs. */
@@ -246,7 +245,7 @@ static weft_status run_groups(const problem *p, const char *wanted) {
                        .known = known,
                        .seat = lay_out_seat(p, p->workspace ? kernel_workspace(p, 1) : 0)};
     if (p->workspace)
-        job.memory = (char *)p->workspace + -(uintptr_t)p->workspace % CACHE_LINE;
+        job.memory = first_whole_line(p->workspace);
     else if (job.seat.bytes)
         job.memory = take_scratch((size_t)(thread_limit(&p->threading) * job.seat.bytes));
     if (job.seat.bytes && !job.memory)

@@ -4,8 +4,8 @@
 #define WEFT_CPU_LOOKAHEAD_H
 
 #include "core/view.h"
+#include "cpu/cache_line.h"
 
-enum { CACHE_LINE = 64 };
 enum { NEXT_STRIP, NEXT_BLOCK, LOOKAHEAD_STREAMS };
 
 /* Equal runs of bytes, `stride` apart. They are visited a line of each at a time, in groups: a

@@ -1,7 +1,7 @@
 #include "cpu/parallel.h"
 
 #include "core/backend.h"
-#include "cpu/lookahead.h"
+#include "cpu/cache_line.h"
 #include "cpu/pool.h"
 
 #include <fenv.h>

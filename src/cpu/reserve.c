@@ -1,6 +1,6 @@
 #include "cpu/reserve.h"
 
-#include "cpu/lookahead.h"
+#include "cpu/cache_line.h"
 
 #include <sched.h>
 #include <stdatomic.h>

@@ -87,10 +87,9 @@ static inline int64_t column_step(const schedule *s) {
     return (int64_t)tiles_of(s)->unit * tiles_of(s)->width;
 }
 
-/* Rows that are copied start on a cache line, an odd number of them apart so as to share no set. */
+/* In elements, between rows that are copied. */
 static inline int64_t padded_stride(const schedule *s, int64_t length) {
-    const int64_t bytes = length * s->e->element_size;
-    return (((bytes + CACHE_LINE - 1) / CACHE_LINE) | 1) * CACHE_LINE / s->e->element_size;
+    return padded_row_bytes(length * s->e->element_size) / s->e->element_size;
 }
 
 /* A strip takes along a remainder that is shorter than a tile, so that the two can share rows. */

@@ -1,7 +1,7 @@
 #include "cpu/scratch.h"
 
 #include "core/arithmetic.h"
-#include "cpu/lookahead.h"
+#include "cpu/cache_line.h"
 #include "cpu/machine.h"
 
 #include <stdatomic.h>

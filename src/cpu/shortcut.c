@@ -1,5 +1,4 @@
-/* The CPU's side of core/shortcut.h: tiny products that are valid at a glance. */
-#include "core/shortcut.h"
+#include "cpu/shortcut.h"
 
 #include "core/settings.h"
 #include "core/types.h"

@@ -11,7 +11,4 @@ bool is_tiny(const engine *e, const problem *p);
 /* One matrix of the batch of a problem that is_tiny. */
 void multiply_tiny(const engine *e, const problem *p, int64_t batch);
 
-/* Lets cpu_shortcut work from now on. */
-void open_shortcut(void);
-
 #endif

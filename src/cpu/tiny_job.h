@@ -4,10 +4,9 @@
 #define WEFT_CPU_TINY_JOB_H
 
 #include "core/arithmetic.h"
+#include "core/macros.h"
 #include "core/problem.h"
 #include "cpu/engine.h"
-
-#define INLINE static inline __attribute__((always_inline))
 
 /* A thread that is already spinning is worth its start for this much work: about 2.5 us. */
 enum { BRIEF_THREAD_CYCLES = 8000 };

@@ -7,10 +7,6 @@
 #include "cpu/schedule.h"
 
 /* The same elements, in the transpose. */
-static inline triangle mirrored(triangle part) {
-    return part == UPPER_TRIANGLE ? LOWER_TRIANGLE : part == LOWER_TRIANGLE ? UPPER_TRIANGLE : part;
-}
-
 /* The block for the task that would otherwise have this corner. Consecutive tasks get opposite
  * blocks, which add up to a full one. Rows that miss the triangle are left out, which may be all.
  */

@@ -1,11 +1,10 @@
 /* Code blocks from separate tensors of codes, scales and zero points: weft's plain encodings, GPTQ
  * and AWQ. */
 #include "core/arithmetic.h"
+#include "core/macros.h"
 #include "core/weights/elements.h"
 #include "core/weights/encodings.h"
 #include "core/weights/source.h"
-
-#define INLINE static inline __attribute__((always_inline))
 
 /* Four stored rows. One that is padding repeats row 0 and is then masked out. */
 typedef struct quad {

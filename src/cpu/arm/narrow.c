@@ -1,12 +1,11 @@
 /* The dense narrow kernels of plain NEON. */
 #include "cpu/arm/words.h"
 
-#define ISA "neon"
-#define NAMED(suffix) neon_##suffix
+#define ISA_NAME neon
 
 #include "cpu/narrow/widening.h"
 
-INLINE vec widen_bytes(const char *from, bool is_signed) {
+INLINE vec load_as_shorts(const char *from, bool is_signed) {
     const uint8x8_t bytes = vld1_u8((const uint8_t *)from);
     return is_signed ? (vec)vmovl_s8((int8x8_t)bytes) : (vec)vmovl_u8(bytes);
 }

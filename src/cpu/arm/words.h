@@ -1,4 +1,4 @@
-/* NEON's words for narrow/words.h. One load brings four words of a row of a, and each product
+/* What narrow/words.h asks of NEON. One load brings four words of a row of a, and each product
  * names the one that it needs. */
 #ifndef WEFT_CPU_ARM_WORDS_H
 #define WEFT_CPU_ARM_WORDS_H
@@ -19,28 +19,14 @@ INLINE int tile_width(const int rows) {
     return rows == 1 ? 8 : 4;
 }
 
-/* A part of the bytes is two terms, as s16: the four columns' first ones, then their second. */
-INLINE vec load_weights(const word_kind kind, const char *line, const int64_t vector,
-                        const int64_t part) {
-    if (kind == WIDENED_F16)
-        return vec_widen_f16((const uint16_t *)line + part * PANEL_COLUMNS + vector * LANES);
-    if (part) /* loading again is cheaper than a register */
-        __asm__("" : "+r"(line));
-    const vec words = vec_load((const float *)line + vector * LANES);
-    if (kind == WIDENED_BF16)
-        return part ? vec_high_bf16(words) : vec_low_bf16(words);
-    if (kind != WIDENED_BYTES)
-        return words;
+/* The four columns' first terms, and then their second. */
+INLINE vec byte_part(vec words, const int64_t part) {
     const uint8x8_t even = {0, 4, 8, 12, 2, 6, 10, 14};
     return (vec)vmovl_s8(vqtbl1_s8((int8x16_t)words, even + (uint8_t)part));
 }
 
 INLINE vec load_terms(const char *words) {
     return vec_load((const float *)words);
-}
-
-INLINE vec add_integers(vec x, vec y) {
-    return (vec)((vec_words)x + (vec_words)y);
 }
 
 /* Given intrinsics, GCC moves the sums between registers, and then spills. Lanes of 16 bits can be

@@ -10,6 +10,8 @@ typedef real vec __attribute__((vector_size(16)));
 typedef BY_TYPE(int32_t, int64_t) vec_mask __attribute__((vector_size(16)));
 typedef BY_TYPE(uint32_t, uint64_t) vec_bits __attribute__((vector_size(16)));
 
+#include "cpu/vector/operators.h"
+
 #ifdef GENERIC_FUSED
 enum { FUSED = true };
 #define FMAS_PER_CYCLE 0.25
@@ -59,18 +61,6 @@ INLINE void vec_store_first(real *p, vec v, int64_t count) {
     }
 }
 
-INLINE vec vec_add(vec x, vec y) {
-    return x + y;
-}
-INLINE vec vec_sub(vec x, vec y) {
-    return x - y;
-}
-INLINE vec vec_mul(vec x, vec y) {
-    return x * y;
-}
-INLINE vec vec_div(vec x, vec y) {
-    return x / y;
-}
 INLINE vec vec_fma(vec x, vec y, vec z) {
     if (!FUSED)
         return x * y + z;

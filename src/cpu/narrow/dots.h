@@ -1,6 +1,6 @@
 /* Inner products of a few rows with unpacked weights whose columns are contiguous, as a linear
- * layer's are. The weights are read once, where they lie, and widened in registers. It follows
- * words.h, and uses its words and the two below. */
+ * layer's are. The weights are read once, where they lie, and widened in registers. An ISA
+ * defines what words.h asks for, and the two functions below. */
 #ifndef WEFT_CPU_NARROW_DOTS_H
 #define WEFT_CPU_NARROW_DOTS_H
 
@@ -8,7 +8,7 @@
 #include "cpu/narrow/words.h"
 
 /* Bytes in order, each widened to s16. */
-INLINE vec widen_bytes(const char *from, bool is_signed);
+INLINE vec load_as_shorts(const char *from, bool is_signed);
 INLINE uint32_t sum_integers(vec x);
 
 /* Columns are streams from memory, and prefetchers follow several of them better than one. */
@@ -34,7 +34,7 @@ static void stage_dot_rows(const input_block *strip, char *to) {
         const char *from = view_from(a, row, 0).data;
         int64_t k = 0;
         for (; a.column_stride == 1 && k < whole; k += lanes)
-            vec_store((float *)(shorts + k), widen_bytes(from + k, a.type == WEFT_S8));
+            vec_store((float *)(shorts + k), load_as_shorts(from + k, a.type == WEFT_S8));
         for (; k < strip->depth; k++) {
             const uint8_t byte = (uint8_t)from[k * a.column_stride];
             shorts[k] = (int16_t)(a.type == WEFT_S8 ? (int8_t)byte : byte);
@@ -61,7 +61,7 @@ INLINE void add_dot_step(dot_sums sums, const word_kind kind, const int rows, co
         const void *from = columns[j] + offset;
         const vec weights = kind == WIDENED_F16    ? vec_widen_f16(from)
                             : kind == WIDENED_BF16 ? vec_widen_bf16(from)
-                                                   : widen_bytes(from, true);
+                                                   : load_as_shorts(from, true);
         UNROLL
         for (int i = 0; i < rows; i++) {
             sums[i][j] = add_products(kind, terms[i], EVERY_LANE, weights, sums[i][j]);
@@ -92,7 +92,7 @@ INLINE void multiply_dot_tile(const word_kind kind, const int rows, const strip_
         UNROLL
         for (int j = 0; j < DOT_COLUMNS; j++) {
             for (int64_t i = 0; i < b.bytes - whole; i++) {
-                __asm__("" : "+r"(i)); /* a call to memcpy would spill the sums */
+                OPAQUE(i); /* a call to memcpy would spill the sums */
                 tails[j][i] = columns[j][whole + i];
             }
             columns[j] = tails[j];

@@ -1,9 +1,8 @@
 #include "cpu/narrow/lines.h"
 
+#include "core/macros.h"
 #include "cpu/copy.h"
 #include "cpu/narrow/panels.h"
-
-#define INLINE static inline __attribute__((always_inline))
 
 /* For each byte that is staged: from contiguous runs, by transposing, and element by element. */
 static const double COPY_CYCLES = 0.05, TRANSPOSE_CYCLES = 0.15, GATHER_CYCLES = 1;

@@ -279,7 +279,7 @@ static void run_bands(const problem *p, const blocking *s, char *scratch) {
 weft_status run_blocking(const problem *p, const offer *chosen) {
     const blocking *s = (const blocking *)&chosen->schedule;
     if (p->workspace) {
-        run_bands(p, s, (char *)p->workspace + -(uintptr_t)p->workspace % CACHE_LINE);
+        run_bands(p, s, first_whole_line(p->workspace));
         return WEFT_OK;
     }
     char *scratch = take_scratch(chosen->workspace);

@@ -1,10 +1,9 @@
 #include "cpu/narrow/panels.h"
 
+#include "core/macros.h"
 #include "cpu/copy.h"
-#include "cpu/narrow/zero_points.h"
+#include "cpu/narrow/row_sums.h"
 #include "cpu/parallel.h"
-
-#define INLINE static inline __attribute__((always_inline))
 
 /* One task's share of the packing: wide enough to read plain rows in long runs. */
 enum { TASK_COLUMNS = 256, TASK_BYTES = 128 * 1024 };

@@ -1,10 +1,13 @@
 /* The kernels that every ISA with a vocabulary for words.h and dots.h has: they widen weights in
- * registers. The ISA defines its name, as ISA and through NAMED(suffix). */
+ * registers. The ISA first defines ISA_NAME. */
 #ifndef WEFT_CPU_NARROW_WIDENING_H
 #define WEFT_CPU_NARROW_WIDENING_H
 
 #include "cpu/narrow/dots.h"
 #include "cpu/narrow/words.h"
+
+#define ISA QUOTED(ISA_NAME)
+#define NAMED(suffix) PASTE(ISA_NAME, _, suffix)
 
 /* Widening a vector takes the place of an FMA. */
 static const double WIDENING_CYCLES = 1.0 / FMAS_PER_CYCLE;

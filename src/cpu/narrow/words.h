@@ -1,6 +1,7 @@
 /* The register tile of every dense kernel that multiplies a broadcast word of a by a vector of
- * words of b: a's lines (lines.h) by b's panels (panels.h). It follows an f32 vocabulary, whose
- * `vec` also carries integers, and an ISA defines the words that are declared here. */
+ * words of b: a's lines (lines.h) by b's panels (panels.h). A word is four bytes. An ISA includes
+ * its f32 vocabulary, whose `vec` also carries integers, and defines the functions declared here.
+ */
 #ifndef WEFT_CPU_NARROW_WORDS_H
 #define WEFT_CPU_NARROW_WORDS_H
 
@@ -27,10 +28,10 @@ typedef enum word_kind {
 /* In place of a lane: each lane of the terms meets its own of the weights. */
 enum { EVERY_LANE = -1 };
 
-INLINE vec load_weights(word_kind kind, const char *line, int64_t vector, int64_t part);
+/* Two of each word's four bytes, as s16: the even ones for part 0, and the odd ones for part 1. */
+INLINE vec byte_part(vec words, int64_t part);
 INLINE vec load_terms(const char *words);
 INLINE vec add_products(word_kind kind, vec terms, int lane, vec weights, vec sum);
-INLINE vec add_integers(vec x, vec y);
 INLINE int tile_rows(word_kind kind);
 /* In vectors. Each is a multiple of those of the taller tiles. */
 INLINE int tile_width(int rows);
@@ -52,6 +53,18 @@ INLINE int64_t part_count(const word_kind kind) {
 }
 INLINE bool has_integer_sums(const word_kind kind) {
     return kind == WIDENED_BYTES || kind >= BYTE_DOT;
+}
+
+INLINE vec load_weights(const word_kind kind, const char *line, const int64_t vector,
+                        const int64_t part) {
+    if (kind == WIDENED_F16)
+        return vec_widen_f16((const uint16_t *)line + part * PANEL_COLUMNS + vector * LANES);
+    if (part) /* loading again is cheaper than a register */
+        OPAQUE(line);
+    const vec words = vec_load((const float *)line + vector * LANES);
+    if (kind == WIDENED_BF16)
+        return part ? vec_high_bf16(words) : vec_low_bf16(words);
+    return kind == WIDENED_BYTES ? byte_part(words, part) : words;
 }
 
 /* `a` is the first row's word for the first part of the first line. */
@@ -90,7 +103,7 @@ INLINE void store_sums(word_sums sums, const word_tile tile, const strip_product
         for (int64_t j = 0; j < tile.width; j++) {
             vec sum = sums[i][j];
             if (adds && has_integer_sums(tile.kind))
-                sum = add_integers(vec_load(to + j * LANES), sum);
+                sum = (vec)((vec_words)vec_load(to + j * LANES) + (vec_words)sum);
             else if (adds)
                 sum = vec_add(vec_load(to + j * LANES), sum);
             vec_store(to + j * LANES, sum);

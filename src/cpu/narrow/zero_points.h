@@ -7,9 +7,6 @@
 
 #include "cpu/narrow/kernel.h"
 
-/* Adds the sum of each row of s8 or u8 to its entry. */
-void add_row_sums(uint32_t *sums, view from, int64_t rows, int64_t columns);
-
 static inline bool needs_correction(const problem *p, const narrow_shape *shape) {
     return p->scaling.kind == ZERO_POINTS || shape->a_bias;
 }

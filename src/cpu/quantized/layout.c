@@ -3,6 +3,7 @@
 #include "core/arithmetic.h"
 #include "core/types.h"
 
+/* What each place of a weft_format's `layout` holds. All but HALF_PANELS are in bytes. */
 enum { CODE_STRIDE, FACTOR_STRIDE, HALF_PANELS, FACTORS_OFFSET };
 
 /* Four columns of a line or of a quad: a register on any target. */

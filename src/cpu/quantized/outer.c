@@ -12,7 +12,9 @@ void shape_for_outer(const problem *p, const engine *e, narrow_shape *shape) {
     /* Three tiles' rows can be shared evenly, and at this depth they stay in L1. */
     shape->strip = min_i64(p->m, 3 * tile_rows(e));
     shape->block_k = REPRODUCIBLE_RUN;
-    shape->column_step = max_i64(e->panel, PADDED_COLUMNS);
+    shape->column_step = e->panel;
+    while (shape->column_step % PADDED_COLUMNS) /* whole panels, and whole tiles of the decoder */
+        shape->column_step += e->panel;
     shape->a_bytes = shape->strip * staged_stride(shape->block_k) * (int64_t)sizeof(float);
     shape->b_bytes = shape->column_step * shape->block_k * (int64_t)sizeof(float);
     shape->term_cycles = 1 / (e->geometry.lanes * e->geometry.fmas_per_cycle);

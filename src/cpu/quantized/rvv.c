@@ -6,6 +6,8 @@
 typedef float vec __attribute__((vector_size(__riscv_v_min_vlen / 4)));
 enum { LANES = sizeof(vec) / sizeof(float), TILE_VECTORS = 1, DIRECT_ROWS = 4 };
 
+#include "cpu/vector/operators.h"
+
 #define FMA_CYCLES 2.0
 #define DECODE_CYCLES 6.0
 #define DOT_CYCLES 7.5
@@ -21,15 +23,6 @@ INLINE vec vec_load(const float *p) {
 }
 INLINE void vec_store(float *p, vec x) {
     memcpy(p, &x, sizeof x);
-}
-INLINE vec vec_add(vec x, vec y) {
-    return x + y;
-}
-INLINE vec vec_sub(vec x, vec y) {
-    return x - y;
-}
-INLINE vec vec_mul(vec x, vec y) {
-    return x * y;
 }
 INLINE vec vec_fma(vec x, vec y, vec z) {
     return x * y + z;

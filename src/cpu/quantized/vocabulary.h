@@ -47,14 +47,8 @@ INLINE vec to_floats(words x) {
     return __builtin_convertvector((ints)x, vec);
 }
 
-/* Two levels, so that ISA_NAME is expanded first. */
-#define JOINED_NOW(first, second) first##second
-#define JOINED(first, second) JOINED_NOW(first, second)
-#define QUOTED_NOW(name) #name
-#define QUOTED(name) QUOTED_NOW(name)
-
 /* Begins the narrow_kernel ISA_NAME_quantized_METHOD. */
-#define KERNEL_SYMBOL(method) JOINED(ISA_NAME, _quantized_##method)
+#define KERNEL_SYMBOL(method) PASTE(ISA_NAME, _quantized_, method)
 #define KERNEL_IDENTITY(method)                                                                    \
     .name = QUOTED(KERNEL_SYMBOL(method)), .isa = QUOTED(ISA_NAME), .takes_quantized = true
 

@@ -14,12 +14,7 @@ typedef __m256i raw;
 
 #include "cpu/quantized/vocabulary.h"
 
-#define INTEGER(name) JOINED(WIDTH_PREFIX, name)
-
-#ifndef TILE_VECTORS
-#define TILE_VECTORS 2
-#endif
-enum { DIRECT_ROWS = 4 };
+enum { TILE_VECTORS = 2, DIRECT_ROWS = 4 };
 
 /* For bids. Cores with 256-bit vectors have more ports to decode on beside their FMAs. */
 #define FMA_CYCLES 0.5

@@ -9,9 +9,6 @@
 
 #include <riscv_vector.h>
 
-#define PASTE_NOW(prefix, middle, suffix) prefix##middle##suffix
-#define PASTE(prefix, middle, suffix) PASTE_NOW(prefix, middle, suffix)
-
 /* Names that depend on the type and on the registers in a group: m1, m2 or m4. */
 #define GROUP(lmul) PASTE(BY_TYPE(vfloat32, vfloat64), lmul, _t)
 #define SPLAT(lmul) PASTE(__riscv_vfmv_v_f_, BY_TYPE(f32, f64), lmul)

@@ -11,6 +11,8 @@
 typedef real vec;
 typedef bool vec_mask;
 
+#include "cpu/vector/operators.h"
+
 enum { LANES = 1, FUSED = true, FMAS_PER_CYCLE = 1, SPIN_CHAINS = 16 };
 
 /* 16 sums, which leaves registers for two steps' loads: 8 of them feed 16 FMAs. */
@@ -42,18 +44,6 @@ INLINE void vec_store_first(real *p, vec v, int64_t count) {
     *p = v;
 }
 
-INLINE vec vec_add(vec x, vec y) {
-    return x + y;
-}
-INLINE vec vec_sub(vec x, vec y) {
-    return x - y;
-}
-INLINE vec vec_mul(vec x, vec y) {
-    return x * y;
-}
-INLINE vec vec_div(vec x, vec y) {
-    return x / y;
-}
 INLINE vec vec_fma(vec x, vec y, vec z) {
     return real_fma(x, y, z);
 }

@@ -7,7 +7,7 @@
 INLINE void copy_row(real *to, const real *from, int64_t count) {
     int64_t done = 0;
     for (; done + LANES <= count; done += LANES) {
-        __asm__("" : "+r"(done)); /* keeps the loop from becoming a call to memcpy */
+        OPAQUE(done); /* keeps the loop from becoming a call to memcpy */
         vec_store(to + done, vec_load(from + done));
     }
     if (done < count)

@@ -26,6 +26,7 @@
 #define WEFT_CPU_VECTOR_REAL_H
 
 #include "core/arithmetic.h"
+#include "core/macros.h"
 #include "cpu/isa.h"
 
 #if REAL_BITS == 32
@@ -39,20 +40,6 @@ typedef double real;
 #endif
 
 enum { MANTISSA_BITS = BY_TYPE(23, 52), EXPONENT_BIAS = BY_TYPE(127, 1023) };
-
-/* Bodies take their tile's shape as constant arguments: inlined and fully unrolled, their arrays
- * become registers. Under a sanitizer they stay functions, as instrumenting every copy takes six
- * times as long to compile. */
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-#define INLINE static inline
-#define UNROLL
-#elif defined(__clang__)
-#define INLINE static inline __attribute__((always_inline))
-#define UNROLL _Pragma("clang loop unroll(full)")
-#else
-#define INLINE static inline __attribute__((always_inline))
-#define UNROLL _Pragma("GCC unroll 32")
-#endif
 
 INLINE real real_of(scalar value) {
     return value.BY_TYPE(f32, f64);

@@ -7,10 +7,6 @@
 
 enum { MAX_TILE_ROWS = 12 };
 
-/* Hides a value's history from the compiler, which otherwise keeps a register for every address
- * that it can derive in advance, and runs out. */
-#define OPAQUE(value) __asm__("" : "+r"(value))
-
 /* In integers, because the step after the last one may leave the operand. */
 INLINE real *stepped(const real *pointer, int64_t elements) {
     uintptr_t address = (uintptr_t)pointer + (uintptr_t)elements * sizeof(real);

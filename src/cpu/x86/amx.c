@@ -3,6 +3,7 @@
  * where they are full, so no tail reads beyond a row. */
 #include "cpu/x86/amx.h"
 
+#include "core/macros.h"
 #include "cpu/narrow/lines.h"
 #include "cpu/narrow/panels.h"
 #include "cpu/narrow/trickle.h"
@@ -11,8 +12,6 @@
 #include <stdatomic.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-
-#define INLINE static inline __attribute__((always_inline))
 
 enum { TILE_ROWS = 16, TILE_BYTES = TILE_ROWS * CACHE_LINE };
 /* A product of two tiles takes 16 cycles at best; waiting for L2 and the epilogue add the rest. */
@@ -23,8 +22,8 @@ enum { FEW_COLUMNS = 128 };
  */
 enum { COLD_DISTANCE = 4 * TILE_BYTES };
 
-/* Linux kills a process that uses tiles without having asked. Leave enlarges every signal frame,
- * so it is sought only once a product could use it; it is refused if some thread's alternate
+/* Linux kills a process that uses tiles without having asked. Permission enlarges every signal
+ * frame, so it is sought only once a product could use it; it is refused if some thread's alternate
  * signal stack is too small. A forked child keeps it. */
 static bool is_permitted(void) {
     enum { REQUEST_PERMISSION = 0x1023, TILE_DATA = 18, GRANTED = 1, REFUSED = 2 };
@@ -32,7 +31,7 @@ static bool is_permitted(void) {
     int known = answer;
     if (!known) {
         const int given =
-            syscall(SYS_arch_prctl, REQUEST_PERMISSION, TILE_DATA) ? REFUSED : GRANTED;
+            syscall(SYS_arch_prctl, (long)REQUEST_PERMISSION, (long)TILE_DATA) ? REFUSED : GRANTED;
         known = atomic_compare_exchange_strong(&answer, &known, given) ? given : known;
     }
     return known == GRANTED;

@@ -2,9 +2,8 @@
 #ifndef WEFT_CPU_X86_COMMON_H
 #define WEFT_CPU_X86_COMMON_H
 
-#define PASTE_NOW(prefix, name, suffix) prefix##name##suffix
-#define PASTE(prefix, name, suffix) PASTE_NOW(prefix, name, suffix)
 #define INTRINSIC(name) PASTE(WIDTH_PREFIX, name, BY_TYPE(_ps, _pd))
+#define INTEGER(name) PASTE(WIDTH_PREFIX, name, )
 
 enum { LANES = sizeof(vec) / sizeof(real), FUSED = true, FMAS_PER_CYCLE = 2, SPIN_CHAINS = 12 };
 

@@ -2,17 +2,13 @@
  * instruction each, which is spelt in assembly: so the compiler cannot use them anywhere else. */
 #ifdef __AVX512F__
 #include "cpu/x86/avx512.h"
-#define NAMED(suffix) avx512_##suffix
-#define ISA "avx512"
-#define INTEGER(name) _mm512_##name
+#define ISA_NAME avx512
 #define VNNI_ENCODING ""
 typedef __m512i integers;
 typedef __m256i half_integers;
 #else
 #include "cpu/x86/avx2.h"
-#define NAMED(suffix) avx2_##suffix
-#define ISA "avx2"
-#define INTEGER(name) _mm256_##name
+#define ISA_NAME avx2
 #define VNNI_ENCODING "%{vex%} "
 typedef __m256i integers;
 typedef __m128i half_integers;
@@ -31,23 +27,10 @@ INLINE int tile_width(const int rows) {
     return rows <= 2 ? 4 : PANEL_VECTORS;
 }
 
-/* The even or the odd bytes as s16. A product with 1 and 0 is one instruction where shifts are two.
- */
+/* A product with 1 and 0 is one instruction where shifts are two. */
 INLINE vec byte_part(vec words, const int64_t part) {
     return (vec)(part ? INTEGER(srai_epi16)((integers)words, 8)
                       : INTEGER(maddubs_epi16)(INTEGER(set1_epi16)(1), (integers)words));
-}
-
-INLINE vec load_weights(const word_kind kind, const char *line, const int64_t vector,
-                        const int64_t part) {
-    if (kind == WIDENED_F16)
-        return vec_widen_f16((const uint16_t *)line + part * PANEL_COLUMNS + vector * LANES);
-    if (part) /* loading again is cheaper than a register */
-        __asm__("" : "+r"(line));
-    const vec words = vec_load((const float *)line + vector * LANES);
-    if (kind == WIDENED_BF16)
-        return part ? vec_high_bf16(words) : vec_low_bf16(words);
-    return kind == WIDENED_BYTES ? byte_part(words, part) : words;
 }
 
 INLINE vec load_terms(const char *words) {
@@ -56,11 +39,7 @@ INLINE vec load_terms(const char *words) {
     return vec_splat(word);
 }
 
-INLINE vec add_integers(vec x, vec y) {
-    return (vec)INTEGER(add_epi32)((integers)x, (integers)y);
-}
-
-INLINE vec widen_bytes(const char *from, bool is_signed) {
+INLINE vec load_as_shorts(const char *from, bool is_signed) {
     half_integers bytes;
     memcpy(&bytes, from, sizeof bytes);
     return (vec)(is_signed ? INTEGER(cvtepi8_epi16)(bytes) : INTEGER(cvtepu8_epi16)(bytes));
