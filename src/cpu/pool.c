@@ -1,7 +1,8 @@
 #include "cpu/pool.h"
 
+#include "core/arithmetic.h"
+#include "cpu/cache_line.h"
 #include "cpu/clock.h"
-#include "cpu/lookahead.h"
 #include "cpu/machine.h"
 
 #include <pthread.h>
@@ -147,6 +148,16 @@ static void watch_for_forks(void) {
     closed = pthread_atfork(NULL, NULL, forget_workers) != 0;
 }
 
+/* A fault whose signal is blocked would end the process without calling the host's handler. */
+static sigset_t signals_but_faults(void) {
+    static const int faults[] = {SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP};
+    sigset_t signals;
+    sigfillset(&signals);
+    for (int32_t i = 0; i < COUNT_OF(faults); i++)
+        sigdelset(&signals, faults[i]);
+    return signals;
+}
+
 /* Workers leave signals to the host, and do not inherit the pinning of whoever starts them. */
 static bool start_worker(worker *fresh) {
     fresh->mailbox = NULL;
@@ -155,12 +166,12 @@ static bool start_worker(worker *fresh) {
     pthread_mutex_init(&fresh->lock, NULL);
     pthread_cond_init(&fresh->wake, NULL);
     pthread_attr_t attributes;
-    sigset_t all, previous;
+    sigset_t previous;
     cpu_set_t cpus;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, WORKER_STACK);
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    const sigset_t blocked = signals_but_faults();
+    pthread_sigmask(SIG_SETMASK, &blocked, &previous);
     const bool started = pthread_create(&fresh->thread, &attributes, serve, fresh) == 0;
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
     pthread_attr_destroy(&attributes);
