@@ -1,10 +1,9 @@
 /* The 2-D entry point, for callers with BLAS's arguments in hand. */
-#include "core/gemm.h"
-
 #include "core/call.h"
 #include "core/device.h"
 #include "core/dispatch.h"
 #include "core/error.h"
+#include "core/gemm_flags.h"
 #include "core/settings.h"
 #include "core/shortcut.h"
 #include "core/types.h"

@@ -4,7 +4,7 @@
 #ifndef WEFT_CORE_SHORTCUT_H
 #define WEFT_CORE_SHORTCUT_H
 
-#include "core/gemm.h"
+#include "core/problem.h"
 
 /* The CPU back end's: does the product and returns true, or touches nothing. It ignores `size`,
  * `flags` and imaginary parts, and takes only threading and `reproducible` from `options`, which

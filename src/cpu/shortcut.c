@@ -1,5 +1,6 @@
 #include "cpu/shortcut.h"
 
+#include "core/gemm_flags.h"
 #include "core/settings.h"
 #include "core/types.h"
 #include "cpu/on_stack.h"

@@ -1,6 +1,6 @@
 /* What weft_gemm can say and weft_matmul has no words for. */
-#ifndef WEFT_CORE_GEMM_H
-#define WEFT_CORE_GEMM_H
+#ifndef WEFT_CORE_GEMM_FLAGS_H
+#define WEFT_CORE_GEMM_FLAGS_H
 
 #include "core/problem.h"
 
