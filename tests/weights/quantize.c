@@ -93,3 +93,20 @@ TEST(mxfp4_rounds_ties_to_even_and_saturates) {
     const weft_pack_options options = {.size = sizeof options, .encoding = WEFT_ENCODING_MXFP4};
     check_rounding(&options, given, expected);
 }
+
+TEST(one_weight_that_is_too_large_is_found_anywhere) {
+    enum { K = 150, N = 3 };
+    static float weights[K * N];
+    const float spoilers[] = {NAN, INFINITY, -INFINITY, 0x1p127F, -0x1p127F};
+    const weft_tensor b = weft_matrix(weights, WEFT_F32, K, N);
+    const weft_pack_options options = {sizeof options, .encoding = WEFT_ENCODING_INT4, .group = K};
+    weft_tensor packed;
+    for (int32_t i = 0; i < K * COUNT_OF(spoilers); i++) {
+        float *weight = &weights[i % K * N + i % N];
+        *weight = spoilers[i / K];
+        CHECK_ERROR(weft_pack(&b, &options, &packed), WEFT_INVALID, "NaN, infinite");
+        *weight = i % 2 ? 0x1.fffffep126F : -0x1.fffffep126F;
+    }
+    CHECK_OK(weft_pack(&b, &options, &packed));
+    weft_pack_free(&packed);
+}

@@ -7,16 +7,27 @@
 
 #include <math.h>
 
-/* From 2^127 on, a weight could round up to infinity. */
-enum { TOP_EXPONENTS = 0x7F000000, LARGEST_E2M1_EXPONENT = 2 };
+/* From here on, a weight could round up to infinity. */
+static const float TOO_LARGE = 0x1p127F;
+enum { LARGEST_E2M1_EXPONENT = 2 };
 
 typedef float slice_of_floats[CODE_SLICE][CODE_WIDTH];
+
+typedef struct loaded_slice {
+    alignas(64) slice_of_floats weights; /* zeros where it is padding */
+    int64_t stored_row;
+    int32_t rows; /* that are not */
+} loaded_slice;
+
+/* A group is read for its range and then for its codes. One of the default size is converted and
+ * transposed only once. */
+enum { KEPT_SLICES = 128 / CODE_SLICE };
 
 static uint32_t bits_of(float value) {
     return load_word(&value);
 }
 
-/* The weights of one stored slice, with zeros for its padding. Returns how many rows are real. */
+/* Returns how many rows are not padding. */
 static int32_t load_slice(const code_strip *strip, int64_t stored_row, slice_of_floats to) {
     const int64_t group = stored_row / strip->q->group, within = stored_row % strip->q->group;
     const int64_t first = group * strip->group + within;
@@ -48,24 +59,50 @@ static void prefetch_slice(const code_strip *strip, int64_t first) {
                        (runs_down ? CODE_SLICE : strip->columns) * type_size(lines.type));
 }
 
-/* The range of each column's group, widened to hold zero. False if a weight is too large. */
-static bool find_ranges(const code_strip *strip, int64_t first_row, float *low, float *high) {
-    const int64_t end = min_i64(first_row + strip->q->group, strip->q->depth);
-    uint32_t is_too_large = 0;
-    for (int64_t stored_row = first_row; stored_row < end; stored_row += CODE_SLICE) {
-        slice_of_floats weights;
-        prefetch_slice(strip, stored_row + (int64_t)2 * CODE_SLICE);
-        load_slice(strip, stored_row, weights);
-        for (int32_t row = 0; row < CODE_SLICE; row++) {
-            for (int32_t column = 0; column < CODE_WIDTH; column++) {
-                const float x = weights[row][column];
-                low[column] = x < low[column] ? x : low[column];
-                high[column] = x > high[column] ? x : high[column];
-                is_too_large |= (bits_of(x) & TOP_EXPONENTS) == TOP_EXPONENTS;
-            }
-        }
+static const loaded_slice *find_slice(const code_strip *strip, int64_t stored_row,
+                                      loaded_slice *kept) {
+    loaded_slice *slice = &kept[stored_row / CODE_SLICE % KEPT_SLICES];
+    if (slice->stored_row != stored_row) {
+        slice->rows = load_slice(strip, stored_row, slice->weights);
+        slice->stored_row = stored_row;
     }
-    return !is_too_large;
+    return slice;
+}
+
+/* Returns whether it met a NaN. */
+static bool widen_ranges(const slice_of_floats weights, float *restrict low, float *restrict high) {
+    int32_t nans = 0;
+    for (int32_t column = 0; column < CODE_WIDTH; column++) {
+        float least = low[column], most = high[column];
+#pragma GCC unroll 8
+        for (int32_t row = 0; row < CODE_SLICE; row += 2) {
+            const float x = weights[row][column], y = weights[row + 1][column];
+            const float lesser = x < y ? x : y, greater = y > x ? y : x;
+            least = least < lesser ? least : lesser;
+            most = most > greater ? most : greater;
+            nans += isunordered(x, y);
+        }
+        low[column] = least, high[column] = most;
+    }
+    return nans;
+}
+
+/* The range of each column's group, widened to hold zero. False if a weight is too large. */
+static bool find_ranges(const code_strip *strip, int64_t first_row, loaded_slice *kept, float *low,
+                        float *high) {
+    const int64_t end = min_i64(first_row + strip->q->group, strip->q->depth);
+    for (int64_t stored_row = first_row; stored_row < end; stored_row += CODE_SLICE)
+        if (widen_ranges(find_slice(strip, stored_row, kept)->weights, low, high))
+            return false;
+    int32_t too_large = 0;
+    for (int32_t column = 0; column < CODE_WIDTH; column++)
+        too_large += (low[column] <= -TOO_LARGE) | (high[column] >= TOO_LARGE);
+    return !too_large;
+}
+
+/* Unlike fmaxf, which has NaN to consider, this is one instruction. */
+static float larger(float x, float y) {
+    return x > y ? x : y;
 }
 
 static float round_scale_up(weft_type type, float scale) {
@@ -79,21 +116,22 @@ static float round_scale_up(weft_type type, float scale) {
 /* There is one more code below the middle than above it, so the scale's sign gives that one to the
  * side that reaches further. */
 static float centred_scale(weft_type type, float low, float high, float middle) {
-    const float further = fmaxf(-low, high), nearer = fminf(-low, high);
-    const float size = round_scale_up(type, fmaxf(further / middle, nearer / (middle - 0.5F)));
+    const float further = larger(-low, high), nearer = -larger(low, -high);
+    const float size = round_scale_up(type, larger(further / middle, nearer / (middle - 0.5F)));
     return high > -low ? -size : size;
 }
 
-static bool choose_factors(const code_strip *strip, int64_t row, code_block *block, int32_t slice) {
+static bool choose_factors(const code_strip *strip, int64_t row, loaded_slice *kept,
+                           code_block *block, int32_t slice) {
     float low[CODE_WIDTH] = {0}, high[CODE_WIDTH] = {0};
-    if (!find_ranges(strip, row, low, high))
+    if (!find_ranges(strip, row, kept, low, high))
         return false;
     const weft_type type = strip->q->scale_type;
     const float levels = (float)(1 << strip->q->bits);
     for (int32_t column = 0; column < strip->columns; column++) {
         float *scale = &block->scale[slice][column];
         if (strip->q->scheme == E2M1) {
-            const uint32_t exponent = bits_of(fabsf(fmaxf(-low[column], high[column]))) >> 23;
+            const uint32_t exponent = bits_of(fabsf(larger(-low[column], high[column]))) >> 23;
             block->step[slice][column] =
                 (uint8_t)max_i64((int64_t)exponent - LARGEST_E2M1_EXPONENT, 0);
         } else if (strip->q->scheme == CENTRED) {
@@ -114,46 +152,81 @@ static uint32_t nearest_e2m1(float x) {
     return (uint32_t)code | bits_of(x) >> 31 << 3;
 }
 
-static void encode_slice(const code_strip *strip, int64_t first_row, code_block *block,
-                         int32_t slice) {
-    const quantization *q = strip->q;
-    const int32_t largest = (1 << q->bits) - 1, columns = strip->columns;
+/* How a group's weights become codes. Columns of padding get the code 0. */
+typedef struct coding {
     float unit[CODE_WIDTH], offset[CODE_WIDTH];
-    for (int32_t column = 0; column < columns; column++) {
+} coding;
+
+static void find_coding(const code_strip *strip, const code_block *block, int32_t slice,
+                        coding *to) {
+    const quantization *q = strip->q;
+    for (int32_t column = 0; column < CODE_WIDTH; column++) {
         const float scale = block->scale[slice][column];
-        const int32_t zero = q->scheme == CENTRED ? largest / 2 + 1 : block->zero[slice][column];
-        unit[column] = q->scheme == E2M1
-                           ? float_from_bits((254U - block->step[slice][column]) << 23)
-                       : scale != 0 ? scale
-                                    : 1;
-        offset[column] = (float)zero + 0.5F;
+        const int32_t zero = q->scheme == CENTRED ? 1 << (q->bits - 1) : block->zero[slice][column];
+        to->unit[column] = q->scheme == E2M1
+                               ? float_from_bits((254U - block->step[slice][column]) << 23)
+                           : scale != 0 ? scale
+                                        : 1;
+        to->offset[column] = column < strip->columns ? (float)zero + 0.5F : 0;
     }
-    slice_of_floats weights;
-    const int32_t rows = load_slice(strip, first_row, weights);
-    uint32_t(*quads)[CODE_WIDTH] = &block->codes[slice * CODE_SLICE / 4];
-    memset(quads, 0, CODE_SLICE / 4 * sizeof *quads);
-    for (int32_t row = 0; row < rows; row++) {
-        const float *x = weights[row];
-        uint32_t *to = quads[row / 4];
-        for (int32_t column = 0; q->scheme == E2M1 && column < columns; column++)
-            to[column] |= nearest_e2m1(x[column] * unit[column]) << row % 4 * 8;
-        for (int32_t column = 0, count = q->scheme == E2M1 ? 0 : columns; column < count;
-             column++) {
-            const int32_t code = (int32_t)(x[column] / unit[column] + offset[column]);
-            to[column] |= (uint32_t)(code < largest ? code : largest) << row % 4 * 8;
+}
+
+/* Four rows at a time. `mask` keeps the bytes of those that are not padding. */
+static void encode_e2m1(const float (*x)[CODE_WIDTH], const coding *how, uint32_t mask,
+                        uint32_t *restrict quad) {
+    for (int32_t column = 0; column < CODE_WIDTH; column++) {
+        uint32_t word = 0;
+#pragma GCC unroll 4
+        for (int32_t row = 0; row < 4; row++)
+            word |= nearest_e2m1(x[row][column] * how->unit[column]) << 8 * row;
+        quad[column] = word & mask;
+    }
+}
+
+static void encode_integers(const float (*x)[CODE_WIDTH], const coding *how, int32_t largest,
+                            uint32_t mask, uint32_t *restrict quad) {
+    for (int32_t column = 0; column < CODE_WIDTH; column++) {
+        uint32_t word = 0;
+#pragma GCC unroll 4
+        for (int32_t row = 0; row < 4; row++) {
+            const int32_t code =
+                (int32_t)(x[row][column] / how->unit[column] + how->offset[column]);
+            word |= (uint32_t)(code < largest ? code : largest) << 8 * row;
         }
+        quad[column] = word & mask;
+    }
+}
+
+static void encode_slice(const quantization *q, const loaded_slice *from, const coding *how,
+                         uint32_t (*quads)[CODE_WIDTH]) {
+    for (int32_t row = 0; row < CODE_SLICE; row += 4) {
+        const int64_t real_rows = min_i64(max_i64(from->rows - row, 0), 4);
+        const uint32_t mask = (uint32_t)((UINT64_C(1) << 8 * real_rows) - 1);
+        if (q->scheme == E2M1)
+            encode_e2m1(&from->weights[row], how, mask, quads[row / 4]);
+        else
+            encode_integers(&from->weights[row], how, (1 << q->bits) - 1, mask, quads[row / 4]);
     }
 }
 
 bool quantize_block(const code_strip *strip, code_block *block) {
+    loaded_slice kept[KEPT_SLICES];
+    for (int32_t i = 0; i < KEPT_SLICES; i++)
+        kept[i].stored_row = -1;
+    coding how;
     const int64_t end = min_i64(block->row + CODE_DEPTH, strip->q->depth);
     int32_t slice = 0;
     for (int64_t row = block->row; row < end; row += CODE_SLICE, slice++) {
-        if (row % strip->q->group)
+        const bool starts_group = row % strip->q->group == 0;
+        if (!starts_group)
             repeat_factors(block, slice);
-        else if (!choose_factors(strip, row, block, slice))
+        else if (!choose_factors(strip, row, kept, block, slice))
             return false;
-        encode_slice(strip, row, block, slice);
+        if (starts_group || slice == 0)
+            find_coding(strip, block, slice, &how);
+        prefetch_slice(strip, row + strip->q->group);
+        encode_slice(strip->q, find_slice(strip, row, kept), &how,
+                     &block->codes[slice * CODE_SLICE / 4]);
     }
     return true;
 }
