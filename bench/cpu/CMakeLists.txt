@@ -6,7 +6,7 @@ target_include_directories(weft_race_worker PRIVATE ${PROJECT_SOURCE_DIR}/includ
                                                     ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(weft_race_worker PRIVATE ${CMAKE_DL_LIBS} m)
 
-foreach(benchmark group_speed import_speed)
+foreach(benchmark group_speed import_speed scaling)
   add_executable(weft_${benchmark} ${benchmark}.c)
   target_include_directories(weft_${benchmark} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(weft_${benchmark} PRIVATE weft::weft m)
