@@ -153,7 +153,6 @@ weft_status build_problem(matmul_call *call, problem *p) {
     p->scaling.kind = UNSCALED;
     if (call->options->scaling)
         RETURN_IF_FAILED(read_scaling(call, p));
-    RETURN_IF_FAILED(check_features(p));
     if (empty) {
         p->batch = (batch_shape){0};
         return WEFT_OK;

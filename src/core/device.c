@@ -4,7 +4,6 @@
 #include "core/error.h"
 #include "core/loader.h"
 #include "core/memo.h"
-#include "core/types.h"
 
 #include <ctype.h>
 #include <pthread.h>
@@ -28,22 +27,6 @@ weft_device *device_or_cpu(const weft_device *device) {
     if (!atomic_load_explicit(&cpu_is_open, memory_order_acquire))
         pthread_once(&once, open_cpu);
     return &cpu;
-}
-
-weft_status check_device_has(const weft_device *device, feature wanted, const char *name) {
-    if (!(device->backend->features & wanted))
-        return fail(WEFT_UNSUPPORTED, "the device has no kernels for %s", name);
-    return WEFT_OK;
-}
-
-weft_status check_device_takes(const weft_device *device, weft_type type) {
-    if (is_complex(type))
-        return fail(WEFT_UNSUPPORTED, "%s is a complex type, which only weft_gemm takes",
-                    weft_type_name(type));
-    if (is_integer(type) || is_fp8(type))
-        return check_device_has(device, is_fp8(type) ? HAS_FP8 : HAS_INTEGERS,
-                                weft_type_name(type));
-    return WEFT_OK;
 }
 
 /* The index in "BACKEND" or "BACKEND:INDEX", or -1 if the name is neither. */

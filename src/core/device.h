@@ -6,8 +6,4 @@
 
 weft_device *device_or_cpu(const weft_device *device);
 
-/* These refuse a feature, under the given name, or a type that the back end does not know. */
-weft_status check_device_has(const weft_device *device, feature wanted, const char *name);
-weft_status check_device_takes(const weft_device *device, weft_type type);
-
 #endif

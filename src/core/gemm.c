@@ -1,6 +1,5 @@
 /* The 2-D entry point, for callers with BLAS's arguments in hand. */
 #include "core/call.h"
-#include "core/device.h"
 #include "core/dispatch.h"
 #include "core/error.h"
 #include "core/gemm_flags.h"
@@ -27,9 +26,9 @@ static weft_status check_flags(uint32_t flags) {
 static weft_status add_own_properties(const weft_gemm_call *g, problem *p) {
     if (!is_complex(g->type) && !(g->flags & TRIANGLE_FLAGS))
         return WEFT_OK;
-    RETURN_IF_FAILED(
-        check_device_has(p->device, HAS_COMPLEX_AND_TRIANGLES,
-                         is_complex(g->type) ? "complex types" : "a triangular output"));
+    if (p->device->backend != &cpu_backend)
+        return fail(WEFT_UNSUPPORTED, "only the CPU has kernels for %s",
+                    is_complex(g->type) ? "complex types" : "a triangular output");
     read_own_properties(g, p);
     return WEFT_OK;
 }

@@ -2,6 +2,7 @@
 #include "core/device.h"
 #include "core/error.h"
 #include "core/settings.h"
+#include "core/tensor.h"
 #include "core/types.h"
 
 static weft_status prepare_measurement(const weft_options *given, const double *result,
@@ -22,7 +23,7 @@ weft_status weft_measure_peak(weft_type type, const weft_options *options, doubl
     if (type == WEFT_S32)
         return fail(WEFT_INVALID, "measure_peak: s32 is a type of sums, not of inputs");
     RETURN_IF_FAILED(result_of("measure_peak", prepare_measurement(options, flops, &o)));
-    RETURN_IF_FAILED(result_of("measure_peak", check_device_takes(o.device, type)));
+    RETURN_IF_FAILED(result_of("measure_peak", check_not_complex(type)));
     return result_of("measure_peak", o.device->backend->measure_peak(o.device, type, &o, flops));
 }
 

@@ -1,17 +1,21 @@
 #include "core/scaling.h"
 
-#include "core/arithmetic.h"
 #include "core/error.h"
 #include "core/settings.h"
 #include "core/types.h"
+
+/* Nothing bounds the other sides of an empty input, so adding to one could overflow. */
+static int64_t blocks_in(int64_t length) {
+    return length / SCALE_BLOCK + (length % SCALE_BLOCK != 0);
+}
 
 /* The input's shape, with one entry for all of K or for each block. */
 static void shape_for(const weft_tensor *input, bool is_a, scaling_kind kind, int64_t *shape) {
     const int32_t last = input->rank - 1, k_axis = is_a || last == 0 ? last : last - 1;
     memcpy(shape, input->shape, sizeof input->shape);
-    shape[k_axis] = kind == ZERO_POINTS ? 1 : divide_up(shape[k_axis], SCALE_BLOCK);
+    shape[k_axis] = kind == ZERO_POINTS ? 1 : blocks_in(shape[k_axis]);
     if (kind == BLOCK_SCALES && k_axis != last)
-        shape[last] = divide_up(shape[last], SCALE_BLOCK);
+        shape[last] = blocks_in(shape[last]);
 }
 
 static weft_status read_side(const matmul_call *call, problem *p, const char *name,

@@ -116,3 +116,10 @@ weft_status check_data(const char *name, const weft_tensor *tensor, byte_range r
                     weft_type_name(tensor->type));
     return WEFT_OK;
 }
+
+weft_status check_not_complex(weft_type type) {
+    if (is_complex(type))
+        return fail(WEFT_UNSUPPORTED, "%s is a complex type, which only weft_gemm takes",
+                    weft_type_name(type));
+    return WEFT_OK;
+}

@@ -15,6 +15,9 @@ weft_status check_tensor(const char *name, const weft_tensor *tensor, byte_range
 /* Checks the data pointer of a tensor that will be read or written. */
 weft_status check_data(const char *name, const weft_tensor *tensor, byte_range range);
 
+/* For the entry points other than weft_gemm. */
+weft_status check_not_complex(weft_type type);
+
 /* The stride that an axis has for addressing: 0 where its size is 1 or it does not exist. */
 static inline int64_t axis_stride(const weft_tensor *tensor, int32_t axis) {
     return axis >= 0 && tensor->shape[axis] > 1 ? tensor->stride[axis] : 0;

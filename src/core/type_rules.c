@@ -1,6 +1,6 @@
 #include "core/type_rules.h"
 
-#include "core/device.h"
+#include "core/backend.h"
 #include "core/error.h"
 #include "core/types.h"
 
@@ -51,14 +51,4 @@ weft_status choose_accumulator(const matmul_call *call, problem *p) {
 
 bool has_narrow_inputs(const problem *p) {
     return type_size(p->a.type) == 1 || is_quantized(p->b_format);
-}
-
-weft_status check_features(const problem *p) {
-    if (type_size(p->a.type) == 1)
-        RETURN_IF_FAILED(check_device_takes(p->device, p->a.type));
-    if (type_size(p->c.type) == 1)
-        RETURN_IF_FAILED(check_device_has(p->device, HAS_REQUANTIZING, "an 8-bit output"));
-    if (p->scaling.kind == ZERO_POINTS)
-        RETURN_IF_FAILED(check_device_has(p->device, HAS_REQUANTIZING, "zero points"));
-    return p->is_grouped ? check_device_has(p->device, HAS_GROUPS, "grouped products") : WEFT_OK;
 }

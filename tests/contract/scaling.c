@@ -148,3 +148,14 @@ TEST(a_runs_weights_must_be_quantised_like_its_plans) {
     weft_pack_free(&p.b);
     weft_plan_free(plan);
 }
+
+TEST(empty_inputs_may_have_any_depth) {
+    product p = valid();
+    make_fp8(&p);
+    p.a = weft_matrix(NULL, WEFT_E4M3, 0, INT64_MAX);
+    p.b = weft_matrix(NULL, WEFT_E4M3, INT64_MAX, 0);
+    p.c = weft_matrix(NULL, WEFT_F32, 0, 0);
+    of_a = weft_matrix(NULL, WEFT_F32, 0, (int64_t)1 << 56);
+    of_b = weft_transposed(of_a);
+    CHECK_OK(product_run(&p));
+}

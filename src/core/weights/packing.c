@@ -49,9 +49,7 @@ weft_status lay_out(packing *job, bool has_second_half) {
     format->k = k;
     format->n = has_second_half ? 2 * n : n;
     format->gated = job->options.gated || has_second_half;
-    RETURN_IF_FAILED(is_quantized(format) ? check_device_has(format->device, HAS_QUANTIZED_WEIGHTS,
-                                                             "quantised weights")
-                                          : check_device_takes(format->device, format->type));
+    RETURN_IF_FAILED(check_not_complex(format->type));
     format->device->backend->choose_format(format);
     if (is_quantized(format))
         append_row_order(format);
