@@ -6,6 +6,13 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+/* Portable kernels bid as if the compiler had vectorised them, but RISC-V's base has no vectors. */
+#ifdef __riscv
+static const double PORTABLE_SLOWDOWN = 4;
+#else
+static const double PORTABLE_SLOWDOWN = 1;
+#endif
+
 static kernel entries[MAX_KERNELS];
 /* The best kernel with an order of its own that this CPU can run: for plain weights, and for
  * quantised ones. */
@@ -23,7 +30,10 @@ static const char *bid(const kernel *self, const problem *p, offer *result) {
     if (p->reproducible && !p->kernel_is_named &&
         keeper_of_order(p) != (own->has_own_order ? own : NULL))
         return "it does not sum in the order that `reproducible` has for these types here";
-    return make_blocking(own, p, result);
+    const char *refusal = make_blocking(own, p, result);
+    if (!refusal && strcmp(own->isa, generic_isas[0].name) == 0)
+        result->seconds *= PORTABLE_SLOWDOWN;
+    return refusal;
 }
 
 static void describe(const problem *p, const offer *chosen, char *text, size_t capacity) {
