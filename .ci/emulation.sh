@@ -8,7 +8,7 @@ BRIEF=(--device cpu --cases 12 --scale 0.2)
 GLANCE=(--device cpu --cases 8 --scale 0.1 --only random)
 
 # What runs under emulation, and with it all that is installed.
-EMULATED=(weft_cli weft_conformance weft_contract weft_gemm_test)
+EMULATED=(weft_cli weft_conformance weft_contract weft_gemm_test weft_survey)
 
 configure_arm() {
     configure arm --toolchain cmake/aarch64.cmake

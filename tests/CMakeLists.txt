@@ -6,6 +6,7 @@ add_subdirectory(conformance)
 add_subdirectory(contract)
 add_subdirectory(weights)
 add_subdirectory(fuzz)
+add_subdirectory(survey)
 add_subdirectory(blas)
 add_subdirectory(xe)
 if(NOT WEFT_SANITIZE) # a user's program would need the sanitizer's runtime too

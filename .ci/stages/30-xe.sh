@@ -44,6 +44,8 @@ grep product "$STATE/native.digests" >"$WORK/cpu-products"
 WEFT_XE_MODEL=1 "$bin/weft_xe_test"
 "${suite[@]}" --kernel default --feature floats --only guest
 "$bin/weft_xe_scarcity_test"
+tests/survey/row.sh "Other OpenCL" "$bin/weft_survey" xe
+WEFT_XE_MODEL=1 tests/survey/row.sh "Xe DPAS" "$bin/weft_survey" xe
 wait $modelled
 WEFT_XE_MODEL=1 "${suite[@]}" --kernel default --only hard
 

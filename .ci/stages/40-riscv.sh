@@ -42,6 +42,8 @@ start "no V, bits" same_bits "${without_v[@]}" "$suite"
 finish
 
 start "weft bench" prints rvv_f32 with_vlen 256 "$WORK/riscv/bin/weft" bench 32 32 32 --threads 1
+start "support" tests/survey/row.sh RISC-V qemu-riscv64 -L /usr/riscv64-linux-gnu \
+    -cpu rv64,v=true,vext_spec=v1.0 "$WORK/riscv/bin/weft_survey" cpu
 start "contract and package" run_tests riscv --tests-regex '^(contract$|package_)'
 finish
 

@@ -15,6 +15,7 @@ start "portable C" "${a53[@]}" "$suite" "${GLANCE[@]}" --kernel generic
 start "bits" same_bits "${a53[@]}" "$suite"
 start "bits of portable C" same_bits env WEFT_MAX_ISA=generic "${a53[@]}" "$suite"
 start "weft bench" prints neon_f32 "${a53[@]}" "$WORK/arm/bin/weft" bench 32 32 32 --threads 1
+start "support" tests/survey/row.sh Arm "${a53[@]}" "$WORK/arm/bin/weft_survey" cpu
 start "weft_gemm" "${a53[@]}" "$WORK/arm/bin/weft_gemm_test" small
 start "contract and package" run_tests arm --tests-regex '^(contract$|package_)'
 finish

@@ -10,3 +10,6 @@ build cuda weft_cuda 2>&1 | sed '/^ptxas info/d'
 after test
 build cuda
 run_tests cuda --tests-regex '^(command|contract|cuda.*|demo|package_.*|conformance_as_.*)$'
+if [[ -e /dev/nvidiactl ]]; then
+    WEFT_CUDA_MAX_ARCH=80 tests/survey/row.sh "Other CUDA" "$WORK/cuda/bin/weft_survey" cuda
+fi
