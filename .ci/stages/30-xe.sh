@@ -1,5 +1,6 @@
 # The Xe back end without a card: on PoCL, over the model, and through Intel's compiler.
 need_apt g++ python3 opencl-c-headers ocl-icd-libopencl1 pocl-opencl-icd libclblast1
+need_pip pytest markdown-it-py
 # Debian 12's own ocloc silently drops 2D stores and prefetches.
 need_command .ci/unpack-debian.sh "$WORK/intel" sid intel-ocloc libigc2 libigdfcl2 libigc2-tools
 
@@ -48,5 +49,10 @@ tests/survey/row.sh "Other OpenCL" "$bin/weft_survey" xe
 WEFT_XE_MODEL=1 tests/survey/row.sh "Xe DPAS" "$bin/weft_survey" xe
 wait $modelled
 WEFT_XE_MODEL=1 "${suite[@]}" --kernel default --only hard
+
+run_tests xe --tests-regex xe_example
+"$WORK/intel/ocloc" compile -q -file examples/kernels/xe_tile.cl -device bmg \
+    -options "-I$prefix/include" -out_dir "$prefix"
+WEFT_BUILD=$WORK/xe WEFT_TEST_DEVICE=xe pytest -q -p no:cacheprovider -m xe tests/docs
 
 "$bin/weft_xe_race" 70x130x50:nk # that it runs and checks its results; the speed is not judged

@@ -1,0 +1,11 @@
+/* y = gelu(x @ w + b) */
+#include "layer.h"
+
+int main(void) {
+    make_layer();
+    {
+#include "sample.h"
+    }
+    for (int i = 0; i < m * n; i++)
+        expect(output[i], activated_at(i / n, i % n, 1));
+}
