@@ -37,15 +37,16 @@ def run(*command, **keywords):
 
 
 @functools.cache
-def why_absent(device):
-    command = [BUILD / "bin/weft", "info", "--device", device]
-    done = subprocess.run(command, capture_output=True, text=True)
+def why_absent(device, language):
+    """The package has libraries of its own, and may lack a back end that the build has."""
+    weft = [sys.executable, "-m", "weft"] if language == "python" else [BUILD / "bin/weft"]
+    done = subprocess.run([*weft, "info", "--device", device], capture_output=True, text=True)
     return done.returncode and done.stderr.strip()
 
 
 def need_device(block):
     """Skips the rest if the device is absent, unless WEFT_TEST_DEVICE insists on it."""
-    if "needs" in block.marks and (reason := why_absent(block.marks["needs"])):
+    if "needs" in block.marks and (reason := why_absent(block.marks["needs"], block.language)):
         if block.marks["needs"] == os.getenv("WEFT_TEST_DEVICE"):
             pytest.fail(reason)
         pytest.skip(reason)
