@@ -12,9 +12,9 @@ static const double LAST_WIDE_TASK_WAIT = 0.2;
 enum { MOST_ROUNDS = 8 };
 
 /* A host that packs weights and lends its pool is running a model: its threads are awake, and the
- * other layers have pushed these weights out of L2. On a 16-core Xeon, 16x384x384 then took half as
- * long with three times the threads. Bids do not know of this, so it changes no bit. */
-static const double LAYER_THREAD_FACTOR = 3;
+ * other layers have pushed these weights out of L2. Then each core adds its own bandwidth, and
+ * costs little to start. Bids do not know of this, so it changes no bit. */
+static const double LAYER_THREAD_FACTOR = 10;
 
 static bool is_layer_of_model(const problem *p) {
     return p->b_format && p->threading.parallel_for;

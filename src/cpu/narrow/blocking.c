@@ -113,6 +113,8 @@ static void share_out(blocking *s, const problem *p) {
     const int64_t fewest_down = divide_up(s->band, s->block_m);
     const int64_t most_down =
         min_i64(divide_up(s->band, shape->strip), 4 * max_i64(fewest_down, s->threads));
+    /* A thread keeps a single strip from task to task, so finer tasks cost no more staging. */
+    const bool is_one_strip = p->m <= shape->strip && p->batch.count == 1;
     double best = 0;
     for (int64_t down = fewest_down; down <= most_down;
          down = down < most_down
@@ -125,7 +127,9 @@ static void share_out(blocking *s, const problem *p) {
             const int64_t across = max_i64(rounds * s->threads / copies, fewest_across);
             const int64_t columns = round_up(divide_up(n, across), shape->column_step);
             const double taken = (double)divide_up(task_count(s, p, rows, columns), s->threads);
-            const double cycles = (taken + LAST_TASK_WAIT) * task_cycles(s, p, rows, columns, 1);
+            const double stagings = is_one_strip ? 1 / taken : 1;
+            const double cycles =
+                (taken + LAST_TASK_WAIT) * task_cycles(s, p, rows, columns, stagings);
             if (best == 0 || cycles < best)
                 best = cycles, s->block_m = rows, s->block_n = columns;
         }
