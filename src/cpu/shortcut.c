@@ -14,7 +14,7 @@ static const uint64_t STRIDE_LIMIT = (uint64_t)1 << 32;
 
 /* By type. They stay NULL under WEFT_VERBOSE, which only the long way heeds. */
 static _Atomic(const engine *) shortcut_engines[WEFT_F64 + 1];
-static bool always_reproducible;
+static bool always_reproducible; /* to be read only after an engine has been seen */
 
 void open_shortcut(void) {
     if (environment_settings().verbose)
@@ -144,11 +144,11 @@ INLINE void describe_problem(problem *p, const weft_gemm_call *g, weft_type accu
 bool cpu_complex_or_triangle_shortcut(const weft_gemm_call *g, const weft_options *options) {
     const weft_type type = is_complex(g->type) ? part_type(g->type) : g->type;
     if ((unsigned)type > WEFT_F64 || !has_valid_flags(g) || g->alpha[0] == 0 ||
-        is_reproducible(options) || !has_short_sides(g->m, g->n, g->k))
+        !has_short_sides(g->m, g->n, g->k))
         return false;
     const engine *e = atomic_load_explicit(&shortcut_engines[type], memory_order_acquire);
     const tiny t = orient(g);
-    if (!e || !has_modest_strides(&t) || !rows_are_plain(t.out, t.n) ||
+    if (!e || is_reproducible(options) || !has_modest_strides(&t) || !rows_are_plain(t.out, t.n) ||
         !is_plainly_valid(&t, type_size(g->type)))
         return false;
     problem p;
