@@ -43,7 +43,9 @@ trap 'wait' EXIT
 grep product "$STATE/native.digests" >"$WORK/cpu-products"
 "$bin/weft_conformance" --digests --device xe | grep product | diff "$WORK/cpu-products" -
 WEFT_XE_MODEL=1 "$bin/weft_xe_test"
-"${suite[@]}" --kernel default --feature floats --only guest
+for check in rows repeat guest; do
+    "${suite[@]}" --kernel default --feature floats --only $check
+done
 "$bin/weft_xe_scarcity_test"
 tests/survey/row.sh "Other OpenCL" "$bin/weft_survey" xe
 WEFT_XE_MODEL=1 tests/survey/row.sh "Xe DPAS" "$bin/weft_survey" xe

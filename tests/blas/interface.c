@@ -142,6 +142,13 @@ TEST(no_terms_scale_c_in_gemm_but_not_in_gemv) {
     CHECK_HOLDS(c, 0, 0);
 }
 
+TEST(only_a_beta_of_exactly_one_changes_nothing) {
+    const double zero[2] = {0, 0}, beta[2] = {1, 2};
+    double y[2] = {3, 4};
+    cblas_zgemv(ROW_MAJOR, AS_IS, 1, 1, zero, zero, 1, zero, 1, beta, y, 1);
+    CHECK_HOLDS(y, -5, 10);
+}
+
 TEST(gemv_conjugates_without_transposing) {
     const double a[] = {1, 2, 0, 1}, x[] = {3, 4, 1, 0}, one[] = {1, 0}, zero[] = {0, 0};
     double y[2];

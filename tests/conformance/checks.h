@@ -19,7 +19,8 @@ check_function check_repeat;
 check_function check_hard_case;
 extern const int32_t hard_case_count;
 
-/* Bad input, concurrent callers on small stacks, and the bound on scratch memory. */
+/* Bad input, concurrent callers on small stacks, remembered choices, and the bound on scratch
+ * memory. */
 check_function check_guest;
 extern const int32_t guest_case_count;
 

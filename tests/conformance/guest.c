@@ -93,7 +93,9 @@ static void *check_once(void *argument) {
 static outcome callers_on_small_stacks_share_the_device(const generator *g) {
     static const int64_t shapes[][3] = {{1, 256, 768}, {4, 8, 4096}, {67, 35, 129}};
     caller callers[2 * COUNT_OF(shapes)];
-    if (g->feature.family == QUANTIZED && !(g->encodings >> WEFT_ENCODING_INT4 & 1))
+    const bool is_plain = g->feature.family == FLOATS && !g->feature.grouped;
+    if ((g->scale < 1 && !is_plain) ||
+        (g->feature.family == QUANTIZED && !(g->encodings >> WEFT_ENCODING_INT4 & 1)))
         return REFUSED;
     for (int32_t i = 0; i < COUNT_OF(callers); i++) {
         const int64_t *shape = shapes[i / 2];
@@ -113,6 +115,25 @@ static outcome callers_on_small_stacks_share_the_device(const generator *g) {
     for (int32_t i = 0; i < COUNT_OF(callers); i++) {
         pthread_join(callers[i].thread, NULL);
         result = callers[i].result == PASSED ? result : FAILED;
+    }
+    return result;
+}
+
+/* A device may remember its choices. These calls differ only in ever stricter options. */
+static outcome a_call_is_not_taken_for_an_earlier_one(const generator *g) {
+    if (g->feature.family != FLOATS || g->feature.grouped)
+        return REFUSED;
+    static const int64_t shapes[][3] = {{4, 8, 4096}, {64, 64, 64}};
+    outcome result = PASSED;
+    for (int32_t i = 0; i < 3 * COUNT_OF(shapes) && result == PASSED; i++) {
+        const int64_t *shape = shapes[i / 3];
+        caller alone = {.s = &g->subject, .t = plain_trial(WEFT_F32, shape[0], shape[1], shape[2])};
+        alone.t.contents = REALS;
+        alone.t.precision = i % 3 == 0 ? WEFT_PRECISION_TF32 : WEFT_PRECISION_FULL;
+        alone.t.reproducible = i % 3 == 2;
+        trial_lay_out(&alone.t);
+        check_once(&alone);
+        result = alone.result;
     }
     return result;
 }
@@ -148,9 +169,9 @@ static outcome scratch_stays_within_the_operands(const generator *g) {
     return PASSED;
 }
 
-static outcome (*const cases[])(const generator *g) = {bad_input_is_refused,
-                                                       callers_on_small_stacks_share_the_device,
-                                                       scratch_stays_within_the_operands};
+static outcome (*const cases[])(const generator *g) = {
+    bad_input_is_refused, callers_on_small_stacks_share_the_device,
+    a_call_is_not_taken_for_an_earlier_one, scratch_stays_within_the_operands};
 
 const int32_t guest_case_count = COUNT_OF(cases);
 

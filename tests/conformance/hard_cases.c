@@ -257,6 +257,22 @@ static outcome zero_points_under_broadcast(trial *t, const subject *s) {
     return expect_runs(t, s, 0, (const run[]){{2, 12}, {4, 28}}, 2);
 }
 
+/* Two rows in a batch share b through a stride of 0, but not its zero point, so they must not be
+ * folded into one matrix. */
+static outcome shared_weights_with_own_zero_points(trial *t, const subject *s) {
+    array *zero_points = &t->sides[B_SCALING];
+    t->batch[BATCH_AXES - 1] = 2;
+    t->a.hidden = t->b.hidden = t->c.hidden = BATCH_BITS >> 1;
+    t->b.repeated = 1 << (BATCH_AXES - 1);
+    t->b.storage.shares_repeats = true;
+    *zero_points = (array){.type = WEFT_S8, .hidden = BATCH_BITS >> 1};
+    if (!admit(t, s))
+        return REFUSED;
+    for (int64_t i = 0; i < zero_points->count; i++)
+        zero_points->values[i] = 2 * i < zero_points->count ? -1 : -2;
+    return expect_runs(t, s, 0, (const run[]){{t->n, 32}, {2 * t->n, 48}}, 2);
+}
+
 /* Every normal fp8 number, once in a and once in b. */
 static outcome every_fp8_number(trial *t, const subject *s) {
     outcome result = PASSED;
@@ -289,6 +305,17 @@ static outcome empty_groups(trial *t, const subject *s) {
         weights->values[i] = (double)group + 1;
     }
     return expect_runs(t, s, 0, (const run[]){{8 * t->n, 32}, {16 * t->n, 48}, {32 * t->n, 80}}, 3);
+}
+
+/* More groups than any back end looks at in one go. */
+static outcome hundreds_of_groups(trial *t, const subject *s) {
+    make_grouped(t, t->m);
+    t->contents = INTEGERS;
+    if (!admit(t, s))
+        return REFUSED;
+    for (int64_t i = 0; i < t->m; i++)
+        t->sides[GROUP_SIZES].values[i] = (double)(i % 3);
+    return expect_reference(t, s);
 }
 
 /* Sets of families. Groups have the bits after those. */
@@ -336,6 +363,8 @@ static const struct {
     {zero_points_under_broadcast, .m = 1, 2, 32, IN_QUANTIZED | IN_REQUANTIZED},
     {every_fp8_number, .m = 16, 16, 16, IN_FP8},
     {empty_groups, .m = 32, 24, 16, GROUPED},
+    {shared_weights_with_own_zero_points, .m = 1, 2, 16, IN_REQUANTIZED},
+    {hundreds_of_groups, .m = 300, 8, 16, (IN_FLOATS | IN_INT8) << FAMILIES},
 };
 
 const int32_t hard_case_count = COUNT_OF(cases);

@@ -25,6 +25,11 @@ target_include_directories(weft_cgroup_test PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(weft_cgroup_test PRIVATE weft_harness)
 add_test(NAME cgroup COMMAND weft_cgroup_test)
 
+add_executable(weft_quota_test quota.c ${PROJECT_SOURCE_DIR}/src/cpu/machine.c)
+target_link_libraries(weft_quota_test PRIVATE weft_harness weft_internal)
+target_link_options(weft_quota_test PRIVATE LINKER:--wrap=sched_getaffinity)
+add_test(NAME quota COMMAND weft_quota_test)
+
 if(NOT WEFT_SANITIZE)
   add_test(NAME never_exits COMMAND ${CMAKE_NM} -D --undefined-only $<TARGET_FILE:weft>
     $<TARGET_FILE:weft_blas> $<$<BOOL:${WEFT_XE}>:$<TARGET_FILE_DIR:weft>/libweft_xe.so>

@@ -52,6 +52,15 @@ TEST(workers_round_as_the_caller_does) {
     product_free(&p);
 }
 
+TEST(workers_hand_their_exception_flags_to_the_caller) {
+    product p = single_terms(0x1p100, 0x1p100);
+    p.options.parallel_for = run_in_default_mode;
+    feclearexcept(FE_ALL_EXCEPT);
+    CHECK_OK(product_run(&p));
+    CHECK(fetestexcept(FE_OVERFLOW) && !fetestexcept(FE_INVALID));
+    product_free(&p);
+}
+
 TEST(workers_flush_subnormals_as_the_caller_does) {
 #ifdef __x86_64__
     product p = single_terms(0x1p-70, 0x1p-70);

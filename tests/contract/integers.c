@@ -46,3 +46,21 @@ TEST(narrow_types_have_a_peak) {
         CHECK(flops > 0 && flops < 1e15);
     }
 }
+
+/* Contiguous and strided outputs are narrowed by different code. */
+TEST(bytes_round_ties_to_even_at_any_stride) {
+    enum { N = 40, WIDEST_STRIDE = 2 };
+    int8_t odd[N], halves[N * WIDEST_STRIDE];
+    for (int32_t i = 0; i < N; i++)
+        odd[i] = (int8_t)(2 * i + 1 - N);
+    const weft_tensor a = weft_matrix(&(const int8_t){1}, WEFT_S8, 1, 1);
+    const weft_tensor b = weft_matrix(odd, WEFT_S8, 1, N);
+    const weft_op halve = weft_scale(0.5);
+    const weft_options options = {sizeof options, &halve, .op_count = 1};
+    weft_tensor c = weft_matrix(halves, WEFT_S8, 1, N);
+    for (; c.stride[1] <= WIDEST_STRIDE; c.stride[1]++) {
+        CHECK_OK(weft_matmul(&a, &b, &c, &options));
+        for (int32_t i = 0; i < N; i++)
+            CHECK_EQUAL(halves[i * c.stride[1]], i + i % 2 - N / 2);
+    }
+}

@@ -1,6 +1,6 @@
 /* Products large enough for the widest blocks, which the conformance suite's sizes do not reach.
  * Their sums are exact, and repeat with periods that no block size shares. */
-#include "fixtures.h"
+#include "families.h"
 #include "support/number.h"
 
 #include <stdlib.h>
@@ -73,4 +73,26 @@ TEST(wide_blocks_shrink_when_memory_runs_out) {
     CHECK_OK(product_run(&p));
     check_sums(&p.c, UNTOUCHED);
     product_free(&p);
+}
+
+/* Staged, these rows pass the 16 MB that threads share, so they go in bands of unequal height. */
+TEST(narrow_kernels_stage_a_tall_a_in_bands) {
+    enum { TALL = 4300, SPARE_ROWS = 512 };
+    if (!RUNS_NATIVELY)
+        skip_test("it is too slow under an emulator or a sanitizer");
+    for (const family *f = families; f < families + family_count; f++) {
+        if (f->form != MATRICES || (f->type != WEFT_S8 && f->precision != WEFT_PRECISION_INT8))
+            continue;
+        job j;
+        job_create(&j, f, (sizes){TALL + SPARE_ROWS, 300, 4096}, 0);
+        j.s.m = j.p.a.shape[0] = j.p.c.shape[0] = TALL;
+        j.p.options.threads = 1;
+        CHECK_OK(job_prepare(&j));
+        CHECK_OK(job_multiply(&j));
+        CHECK_JOB(&j);
+        const weft_tensor below =
+            weft_matrix((float *)j.p.c.data + (int64_t)TALL * j.s.n, WEFT_F32, SPARE_ROWS, j.s.n);
+        CHECK(all_equal(&below, 0));
+        job_free(&j);
+    }
 }

@@ -67,6 +67,24 @@ TEST(overlap_is_refused_exactly_when_elements_are_shared) {
     CHECK(refused > 500 && accepted > 500);
 }
 
+/* Small products without offsets are judged by the shortcut, which has rules of its own. */
+TEST(overlap_among_blocks_of_one_matrix_is_exact_without_offsets) {
+    enum { PITCH = 5, PLACINGS = 8 * PITCH };
+    for (int32_t i = 0; i < 6 * PLACINGS; i++) {
+        const int64_t k = 1 + i / PLACINGS % 3, offset = MIDDLE - PLACINGS / 2 + i % PLACINGS;
+        weft_tensor a =
+            i < 3 * PLACINGS ? view(offset, 2, k, PITCH, 1) : view(offset, 2, k, 1, PITCH);
+        weft_tensor c = view(MIDDLE, 2, 2, PITCH, 1);
+        const weft_tensor b = weft_matrix(elsewhere, WEFT_F32, k, 2);
+        bool of_c[PLACES] = {false}, of_a[PLACES];
+        mark(&c, of_c, of_c);
+        const bool overlaps = mark(&a, of_c, of_a);
+        a.data = memory + a.offset, c.data = memory + c.offset;
+        a.offset = c.offset = 0;
+        CHECK_EQUAL(weft_matmul(&a, &b, &c, NULL), overlaps ? WEFT_INVALID : WEFT_OK);
+    }
+}
+
 TEST(overlap_is_seen_through_other_pointers_and_types) {
     const weft_tensor b = weft_matrix(elsewhere, WEFT_F32, 4, 4), c = view(16, 4, 4, 4, 1);
     weft_tensor a = weft_matrix(memory + 31, WEFT_F32, 4, 4);
@@ -75,6 +93,14 @@ TEST(overlap_is_seen_through_other_pointers_and_types) {
     CHECK_ERROR(weft_matmul(&a, &b, &c, NULL), WEFT_INVALID, "c overlaps a");
     a.offset = 1;
     CHECK_OK(weft_matmul(&a, &b, &c, NULL));
+}
+
+TEST(one_shared_byte_is_an_overlap) {
+    const weft_tensor b = weft_matrix(elsewhere, WEFT_S8, 1, 2), c = view(16, 1, 2, 2, 1);
+    for (int32_t byte = -2; byte < 10; byte++) {
+        const weft_tensor a = weft_matrix((char *)(memory + 16) + byte, WEFT_U8, 1, 1);
+        CHECK_EQUAL(weft_matmul(&a, &b, &c, NULL), byte >= 0 && byte < 8 ? WEFT_INVALID : WEFT_OK);
+    }
 }
 
 TEST(inputs_may_overlap_each_other) {

@@ -153,8 +153,10 @@ TEST(reproducible_can_be_set_for_all_calls) {
     product p = product_create(WEFT_F32, 1, 8, 512);
     p.b = weft_transposed(weft_matrix(p.b.data, WEFT_F32, 8, 512));
     ((float *)p.a.data)[0] = 0x1p24F;
-    CHECK_OK(weft_matmul(&p.a, &p.b, &p.c, NULL));
-    CHECK(all_equal(&p.c, 0x1p24 + 256));
+    for (int32_t call = 0; call < 2; call++) { /* the first opens the shortcut for small products */
+        CHECK_OK(weft_matmul(&p.a, &p.b, &p.c, NULL));
+        CHECK(all_equal(&p.c, 0x1p24 + 256));
+    }
     product_free(&p);
 }
 

@@ -62,6 +62,24 @@ TEST(whole_blocks_are_imported_without_loss) {
             check_import(encoding, 520, 72, 1, &r);
 }
 
+/* Its second half then begins within a word of eight columns. */
+TEST(a_gate_may_part_the_words_of_a_checkpoint) {
+    rng r = {6};
+    const weft_pack_options options = {.size = sizeof options, .gated = true};
+    for (int32_t round = 0; round < 30; round++) {
+        sample s;
+        weft_tensor packed;
+        draw_sample(&s, WEFT_ENCODING_GPTQ_V1 + round % 3, 256, 136, random_bits(&r), &r);
+        CHECK_OK(weft_import(&s.quantized, &options, &packed));
+        const weft_tensor plain = new_matrices(WEFT_F32, s.k, s.n, false);
+        CHECK_OK(weft_unpack(&packed, &plain, NULL));
+        check_half(&s, &plain, 0);
+        weft_pack_free(&packed);
+        free(plain.data);
+        free_sample(&s);
+    }
+}
+
 TEST(imported_4_bit_weights_stay_narrow) {
     const weft_tensor codes = weft_matrix(NULL, WEFT_U8, 4096, (int64_t)4096 / 256 * 144);
     const weft_quantized b = {

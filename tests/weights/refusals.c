@@ -109,6 +109,19 @@ TEST(plain_factors_must_be_in_range) {
     CHECK_ERROR(import(&b), WEFT_INVALID, "scales holds 255");
 }
 
+TEST(every_zero_point_of_a_batch_is_checked) {
+    uint8_t values[2 * 2 * 3] = {0};
+    const weft_tensor codes = weft_array(words, WEFT_U8, 3, (const int64_t[]){2, 16, 3});
+    const weft_tensor zeros = weft_array(values, WEFT_U8, 3, (const int64_t[]){2, 2, 3});
+    const weft_tensor scale = weft_vector(words, WEFT_F32, 1);
+    const weft_quantized b = {sizeof b, WEFT_ENCODING_INT4, .group = 16, &codes, &scale, &zeros};
+    for (int32_t i = 0; i < COUNT_OF(values); i++) {
+        values[i] = 16;
+        CHECK_ERROR(import(&b), WEFT_INVALID, "zero_points holds 16");
+        values[i] = 15;
+    }
+}
+
 TEST(the_quantiser_names_what_it_cannot_do) {
     float weights[32] = {0};
     weft_tensor b = weft_matrix(weights, WEFT_F32, 16, 2), packed;
