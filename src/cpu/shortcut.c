@@ -186,7 +186,7 @@ bool prepare_cpu_shortcut(const weft_gemm_call *g, const weft_options *options,
                           .c_bytes = end_of(t.out, t.m, t.n, size) - (uintptr_t)t.out.data,
                           .misalignment = (uintptr_t)size - 1};
     describe_block(&job, &call->block);
-    if (e->routines->outer_in_one_call)
+    if (job.multiply == e->routines->outer && e->routines->outer_in_one_call)
         call->tiles = e->routines->outer_in_one_call(&call->block, &call->count);
     return true;
 }

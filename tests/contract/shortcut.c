@@ -57,6 +57,29 @@ TEST(a_swept_row_gives_the_bits_of_the_long_way) {
     }
 }
 
+TEST(a_prepared_plan_gives_the_bits_of_the_call) {
+    static const int64_t sides[] = {1, 2, 4, 8, 16, 20, 64}, depths[] = {1, 7, 33, 200};
+    fill_operands();
+    for (int i = 0; i < COUNT_OF(sides) * COUNT_OF(sides) * COUNT_OF(depths); i++) {
+        const int64_t m = sides[i % COUNT_OF(sides)],
+                      n = sides[i / COUNT_OF(sides) % COUNT_OF(sides)];
+        const int64_t k = depths[i / COUNT_OF(sides) / COUNT_OF(sides)];
+        const weft_tensor a = weft_matrix(a_data, WEFT_F32, m, k),
+                          b = weft_matrix(b_data, WEFT_F32, k, n);
+        weft_tensor c = weft_matrix(results[0], WEFT_F32, m, n);
+        weft_plan *plan = NULL;
+        CHECK_OK(weft_plan_create(&a, &b, &c, NULL, &plan));
+        CHECK_OK(weft_plan_run(plan, &a, &b, &c, NULL));
+        c.data = results[1];
+        CHECK_OK(weft_matmul(&a, &b, &c, NULL));
+        for (int64_t at = 0; at < m * n; at++)
+            if (results[0][at] != results[1][at])
+                FAIL("%dx%dx%d: %a by the plan, but %a", (int)m, (int)n, (int)k, results[0][at],
+                     results[1][at]);
+        weft_plan_free(plan);
+    }
+}
+
 /* A plan's prepared call looks at nothing but the addresses, so all else must lead it aside. */
 TEST(a_prepared_plan_still_checks_its_operands) {
     product p = product_create(WEFT_F32, 4, 4, 4);
