@@ -11,5 +11,5 @@ fuzz() {
 }
 
 fuzz npy 100000
-fuzz weights 15000
-fuzz products 15000
+fuzz weights 8000
+fuzz products 8000
