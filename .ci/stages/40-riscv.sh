@@ -51,6 +51,6 @@ finish
 prints "will use portable C" configure riscv-gcc --toolchain cmake/riscv64.cmake \
     -DCMAKE_C_COMPILER=riscv64-linux-gnu-gcc-12 -DCMAKE_C_FLAGS_RELEASE=-O1
 build riscv-gcc weft
-by_gcc=(with_vlen 256 -E "LD_PRELOAD=$WORK/riscv-gcc/lib/libweft.so" "$suite")
+by_gcc=(with_vlen 256 -E LD_BIND_NOW=1 -E "LD_PRELOAD=$WORK/riscv-gcc/lib/libweft.so" "$suite")
 prints "with generic" "${by_gcc[@]}" --device cpu --scale 0.2 --kernel default --only hard
 same_bits "${by_gcc[@]}"

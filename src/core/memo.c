@@ -13,7 +13,7 @@ typedef struct entry {
 } entry;
 
 struct memo {
-    atomic_bool in_use;
+    atomic_int in_use; /* to exchange a byte, GCC 12 for RISC-V would need libatomic */
     int32_t oldest;
     uint64_t hashes[ENTRIES];
     entry entries[ENTRIES];
@@ -31,11 +31,11 @@ static uint64_t hash_of(const signature *key) {
 }
 
 static bool enter(memo *known) {
-    return !atomic_exchange_explicit(&known->in_use, true, memory_order_acquire);
+    return !atomic_exchange_explicit(&known->in_use, 1, memory_order_acquire);
 }
 
 static void leave(memo *known) {
-    atomic_store_explicit(&known->in_use, false, memory_order_release);
+    atomic_store_explicit(&known->in_use, 0, memory_order_release);
 }
 
 bool recall_offer(memo *known, const signature *key, offer *chosen) {

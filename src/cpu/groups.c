@@ -34,7 +34,8 @@ typedef struct seat_layout {
 enum { MOST_ROWS_REMEMBERED = 16 };
 
 typedef struct known_offer {
-    atomic_bool is_claimed, is_ready;
+    atomic_int is_claimed; /* to exchange a byte, GCC 12 for RISC-V would need libatomic */
+    atomic_bool is_ready;
     offer chosen;
 } known_offer;
 
