@@ -8,7 +8,7 @@
 #include "core/problem.h"
 
 /* Raise it when a struct that crosses this boundary changes. */
-enum { BACKEND_INTERFACE = 3 };
+enum { BACKEND_INTERFACE = 4 };
 
 enum { MAX_KERNELS = 96, DESCRIPTION_CAPACITY = 256 };
 
@@ -109,19 +109,9 @@ typedef struct group_runner {
     weft_status (*run)(const problem *p, const char *wanted_kernel);
 } group_runner;
 
-/* What a back end can do beyond products of plain floats. Core never shows it anything else. */
-typedef enum feature {
-    HAS_INTEGERS = 1,
-    HAS_REQUANTIZING = 2, /* zero points, and s8 and u8 outputs */
-    HAS_FP8 = 4,          /* with block scales */
-    HAS_QUANTIZED_WEIGHTS = 8,
-    HAS_GROUPS = 16,
-    HAS_COMPLEX_AND_TRIANGLES = 32
-} feature;
-
+/* Its kernels see every valid problem, but for complex types and triangles, which are the CPU's. */
 struct backend {
     int32_t interface; /* BACKEND_INTERFACE */
-    uint32_t features;
     /* Whether `data` is an address. Otherwise it is a handle, and distinct handles are disjoint. */
     bool has_addresses;
 

@@ -165,8 +165,6 @@ static size_t workspace_bound(const problem *largest) {
 
 const backend cpu_backend = {
     .interface = BACKEND_INTERFACE,
-    .features = HAS_INTEGERS | HAS_REQUANTIZING | HAS_FP8 | HAS_QUANTIZED_WEIGHTS | HAS_GROUPS |
-                HAS_COMPLEX_AND_TRIANGLES,
     .has_addresses = true,
     .open = open_cpu,
     .alloc = allocate,

@@ -65,7 +65,6 @@ static weft_status synchronize(weft_device *device, void *stream) {
 
 WEFT_API const backend weft_backend = {
     .interface = BACKEND_INTERFACE,
-    .features = HAS_INTEGERS | HAS_REQUANTIZING | HAS_FP8 | HAS_GROUPS | HAS_QUANTIZED_WEIGHTS,
     .has_addresses = true,
     .open = open_device,
     .close = close_gpu,

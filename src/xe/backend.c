@@ -41,7 +41,6 @@ static weft_status adopt_queue(weft_device *device, void *stream) {
 WEFT_API const backend weft_backend = {
     .interface = BACKEND_INTERFACE,
     .has_addresses = false,
-    .features = HAS_INTEGERS | HAS_REQUANTIZING | HAS_FP8 | HAS_QUANTIZED_WEIGHTS | HAS_GROUPS,
     .open = open_by_index,
     .adopt = adopt_queue,
     .close = destroy_device,

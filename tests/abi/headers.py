@@ -97,7 +97,7 @@ def backend_table(root):
         is_type = node["kind"] in ("RecordDecl", "EnumDecl", "TypedefDecl")
         if is_type and "name" in node and not node["name"].endswith("_t"):
             outlines[node["name"]] = outlines.get(node["name"], "") + outline(node)
-    reached, pending = set(), {"backend", "feature"}
+    reached, pending = set(), {"backend"}
     while pending:
         reached |= pending
         words = set(re.findall(r"\w+", " ".join(outlines[name] for name in pending)))
