@@ -14,7 +14,7 @@
 #include "cpu/narrow/list.h"
 #include "cpu/on_stack.h"
 #include "cpu/quantized/layout.h"
-#include "cpu/schedule.h"
+#include "cpu/scheduler.h"
 #include "cpu/shortcut.h"
 #include "cpu/weights.h"
 

@@ -1,6 +1,7 @@
 #include "cpu/cost.h"
 
 #include "core/arithmetic.h"
+#include "cpu/cycles.h"
 #include "cpu/machine.h"
 
 static const double FMA_LATENCY = 4, LOADS_PER_CYCLE = 2;
@@ -12,8 +13,6 @@ static const double COPY_CYCLES = 1.5, TRANSPOSE_CYCLES = 4, CONVERT_CYCLES = 0.
                     GATHER_CYCLES = 2;
 /* What converting f16 or bf16 by vectors adds to a plain copy, and to a transposing one. */
 static const double WIDENING_FACTOR = 1.25, TWO_PASS_FACTOR = 2;
-/* What one core reads from beyond its L2. */
-static const double FAR_BYTES_PER_CYCLE = 8;
 /* For each line of a right operand whose rows are too far apart for the prefetchers and L1. */
 static const double STRIDED_LINE_CYCLES = 2;
 /* The same where their distance is such that they fall into few sets of the caches. */

@@ -7,7 +7,7 @@
 #include "cpu/epilogue.h"
 #include "cpu/parallel.h"
 #include "cpu/reserve.h"
-#include "cpu/schedule.h"
+#include "cpu/scheduler.h"
 #include "cpu/scratch.h"
 #include "cpu/tiny.h"
 #include "cpu/triangle.h"

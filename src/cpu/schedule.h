@@ -59,16 +59,6 @@ typedef struct schedule {
 
 _Static_assert(sizeof(schedule) <= sizeof(((offer *)0)->schedule), "an offer holds a schedule");
 
-/* For one thread. Returns why the method cannot run the problem, or NULL. */
-const char *make_schedule(const engine *e, method how, const problem *p, offer *result);
-
-/* Adds threads and scratch memory to the schedule that has won. */
-void settle_schedule(const problem *p, offer *chosen);
-
-/* Goes over to one thread and blocks that fit this much scratch memory, if any do. The sums keep
- * their order. */
-bool shrink_schedule(schedule *s, const problem *p, int64_t bytes);
-
 /* The packed format that will be read, if any. */
 static inline const weft_format *format_read(const problem *p) {
     return p->k ? p->b_format : NULL;
@@ -119,7 +109,5 @@ static inline bool is_done_by_kernel(const schedule *s, const problem *p) {
 static inline int64_t seat_bytes(const schedule *s) {
     return s->right_bytes + s->left_bytes + s->sums_bytes;
 }
-
-size_t scratch_bound(const problem *largest);
 
 #endif

@@ -2,9 +2,9 @@
 
 #include "core/arithmetic.h"
 #include "cpu/cost.h"
+#include "cpu/cycles.h"
 #include "cpu/parallel.h"
 
-static const double TASK_CYCLES = 800;
 /* Cores differ in speed and start at different times, so some wait for part of the last task. */
 static const double LAST_TASK_WAIT = 0.5;
 /* Wide blocks lose more by being cut than the cost model sees. */

@@ -1,15 +1,14 @@
 #include "cpu/narrow/blocking.h"
 
+#include "cpu/cycles.h"
 #include "cpu/machine.h"
 #include "cpu/narrow/zero_points.h"
 #include "cpu/parallel.h"
 #include "cpu/share.h"
 
-static const double CYCLES_PER_SECOND = 3e9;
-/* What one core reads from beyond its L2, and the part of that wait which arithmetic cannot hide.
- */
-static const double FAR_BYTES_PER_CYCLE = 8, UNHIDDEN = 0.25;
-static const double CALL_CYCLES = 400, TASK_CYCLES = 800, STRIP_CYCLES = 100, OUTPUT_CYCLES = 0.3;
+/* The part of the wait for memory that arithmetic cannot hide. */
+static const double UNHIDDEN = 0.25;
+static const double CALL_CYCLES = 400, STRIP_CYCLES = 100, OUTPUT_CYCLES = 0.3;
 /* Cores differ in speed and start at different times, so some wait for part of the last task. */
 static const double LAST_TASK_WAIT = 0.25;
 
@@ -31,12 +30,6 @@ static int64_t a_budget(void) {
  * bear. */
 static int64_t sums_budget(void) {
     return max_i64(this_machine.l2 * 3 / 8, (int64_t)768 * 1024);
-}
-
-/* The size of the fewest equal parts of at most `limit`, as a multiple of `step`. */
-static int64_t even_steps(int64_t total, int64_t limit, int64_t step) {
-    const int64_t steps = divide_up(total, step);
-    return divide_up(steps, divide_up(steps, max_i64(limit / step, 1))) * step;
 }
 
 static double weight_bytes(const problem *p) {

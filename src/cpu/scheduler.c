@@ -1,8 +1,9 @@
-#include "cpu/schedule.h"
+#include "cpu/scheduler.h"
 
 #include "core/arithmetic.h"
 #include "cpu/complex.h"
 #include "cpu/cost.h"
+#include "cpu/cycles.h"
 #include "cpu/parallel.h"
 #include "cpu/share.h"
 #include "cpu/tiny.h"
@@ -22,7 +23,6 @@ enum { ROWS_IN_TLB = 1056 };
 enum { WIDE_ROWS = 448 };
 /* K is cut into pieces if there are too few rows to share out. */
 enum { SPLIT_BELOW_ROWS = 128, LEAST_PIECE = 512, MOST_PIECES = 32 };
-static const double CYCLES_PER_SECOND = 3e9;
 
 /* The shares of L2. The rest of it holds what streams through. */
 static int64_t right_budget(void) {
@@ -44,12 +44,9 @@ static int64_t sums_budget_of(const schedule *s) {
     return s->is_wide ? 2 * wide_budget() : sums_budget();
 }
 
-/* The size of the fewest equal parts of at most `limit`, as a multiple of `step`. */
+/* What fits whole is not rounded up. */
 static int64_t even_part(int64_t total, int64_t limit, int64_t step) {
-    if (total <= limit)
-        return total;
-    limit = max_i64(round_down(limit, step), step);
-    return round_up(divide_up(total, divide_up(total, limit)), step);
+    return total <= limit ? total : even_steps(total, limit, step);
 }
 
 static int64_t tile_rows(const schedule *s) {
