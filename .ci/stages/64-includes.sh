@@ -46,7 +46,7 @@ includes=$(list_includes)
 grep -qx 'src/core/call.c src/core/fold.h' <<<"$includes" # or an empty list would pass
 tsort <<<"$includes" >/dev/null
 # With a source and its header counted as one, a circle of calls shows too.
-grep -E '^(src/(core|blas|cli)/|python/|src/cpu/(narrow/)?[^/]+ )' <<<"$includes" |
+grep -E '^(src/(core|cuda|blas|cli)/|python/|src/cpu/(narrow/)?[^/]+ )' <<<"$includes" |
     sed -E 's/\.[a-z]+( |$)/\1/g' | tsort >/dev/null
 
 # forbid FILES INCLUDED RULE: two patterns for whole paths.

@@ -9,9 +9,9 @@
  *     b             instruction K x warp N     instruction K rows     r instruction Ks, c warp Ns
  *     accumulator   warp M x warp N            warp M rows            r warp Ms, c warp Ns
  *
- * All offsets are 64-bit and count elements, also those narrower than a byte. WMMA wants every
- * instruction tile that is loaded or stored to begin at a multiple of 32 bytes, and a pitch that is
- * a multiple of 16 bytes and under 2^32 elements. All lanes of a warp must call together. */
+ * All offsets are 64-bit and count elements, also those narrower than a byte. The matrix, moved by
+ * any element offset, must begin at a multiple of 32 bytes, and its pitch must be a multiple of 16
+ * bytes and under 2^32 elements. All lanes of a warp must call together. */
 #ifndef WEFT_WMMA_CUH
 #define WEFT_WMMA_CUH
 

@@ -118,7 +118,8 @@ typedef struct epilogue {
 
 /* ---- Products -------------------------------------------------------------------------------- */
 
-/* One f32 for each SCALE_BLOCK of K, in each row of a and in each SCALE_BLOCK rows of b. */
+/* One f32 for each SCALE_BLOCK of K, in each row of a and in each SCALE_BLOCK rows of b.
+ * plain_int8 finds its zero points here. */
 typedef struct block_scales {
     bool present;
     view a, b;
@@ -288,8 +289,8 @@ extern const tile_kernel wgmma_8bit_128x128_turns, wgmma_8bit_128x128, wgmma_8bi
     wgmma_8bit_64x64;
 extern const tile_kernel wmma_f16, wmma_bf16, wmma_tf32, wmma_f64, dmma_128x128, dmma_64x128,
     dmma_32x128;
-extern const tile_kernel mma_thin_8x16, mma_thin_64x128, mma_int8, mma_fp8;
-extern const tile_kernel fma_f32_128x128, fma_f32_32x128, fma_f64_32x128;
+extern const tile_kernel mma_thin_8x16, mma_thin_64x128, mma_int8, mma_fp8, plain_int8;
+extern const tile_kernel fma_f32_128x128, fma_f32_32x128, fma_f32_4x32, fma_f64_32x128;
 extern const entry_point reduce_f32, reduce_f64, copy_f32, copy_f64, sum_zero_terms, read_probe;
 extern const peak_probe wgmma_peak, dmma_peak, wmma_peak, wmma_f64_peak, fma_f32_peak;
 

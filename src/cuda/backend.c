@@ -6,21 +6,18 @@
 
 /* None of it touches a stream, so it is safe while the caller captures a graph. */
 static weft_status open_device(weft_device *device, int32_t index) {
-    enum cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
-    cudaThreadExchangeStreamCaptureMode(&mode);
     weft_status status = open_gpu(device, index);
-    if (status == WEFT_OK) {
-        status = list_kernels(device);
-        if (status != WEFT_OK)
-            close_gpu(device);
-    }
-    cudaThreadExchangeStreamCaptureMode(&mode);
+    if (status != WEFT_OK)
+        return status;
+    status = list_kernels(device);
+    if (status != WEFT_OK)
+        close_gpu(device);
     return status;
 }
 
 static weft_status allocate(weft_device *device, size_t bytes, void **memory) {
     const gpu *g = gpu_of(device);
-    const int32_t previous = enter_gpu(g);
+    const visit previous = enter_gpu(g);
     const cudaError_t error = cudaMalloc(memory, bytes);
     leave_gpu(g, previous);
     if (error == cudaErrorMemoryAllocation)
@@ -30,14 +27,14 @@ static weft_status allocate(weft_device *device, size_t bytes, void **memory) {
 
 static void release(weft_device *device, void *memory) {
     const gpu *g = gpu_of(device);
-    const int32_t previous = enter_gpu(g);
+    const visit previous = enter_gpu(g);
     cudaFree(memory);
     leave_gpu(g, previous);
 }
 
 static weft_status copy_and_wait(const gpu *g, void *to, const void *from, size_t bytes,
                                  enum cudaMemcpyKind kind, void *stream) {
-    const int32_t previous = enter_gpu(g);
+    const visit previous = enter_gpu(g);
     cudaError_t error = cudaMemcpyAsync(to, from, bytes, kind, stream);
     if (error == cudaSuccess)
         error = cudaStreamSynchronize(stream);
@@ -57,7 +54,7 @@ static weft_status download(weft_device *device, void *host, const void *memory,
 
 static weft_status synchronize(weft_device *device, void *stream) {
     const gpu *g = gpu_of(device);
-    const int32_t previous = enter_gpu(g);
+    const visit previous = enter_gpu(g);
     const cudaError_t error = cudaStreamSynchronize(stream);
     leave_gpu(g, previous);
     return check_cuda(g, error, "waiting for the stream");

@@ -5,7 +5,7 @@
 
 #include "core/arithmetic.h"
 #include "core/types.h"
-#include "cuda/run.h"
+#include "cuda/grid.h"
 #include "cuda/staging.h"
 #include "cuda/wgmma_launch.h"
 
@@ -16,6 +16,8 @@ static const double product_latency = 2e-6, cluster_latency = 0.55e-6;
 static const double reduce_latency = 1.7e-6, copy_latency = 1.8e-6;
 /* A shorter product never wins back what starting a cluster costs. */
 static const double shortest_for_clusters = 9e-6;
+/* One wave of the CUDA cores' blocks, launched behind a reduction, pairs up and takes this many. */
+static const double crowded_waves = 1.6;
 /* How often a byte of partial sums, and of a copied input, crosses the memory bus in effect. */
 static const double reduce_passes = 2.2, copy_passes = 2.6;
 
@@ -139,20 +141,36 @@ static double memory_seconds(const product *x, const occupancy *o) {
     const double bytes = bytes_of(x, &x->a) * (o->across > 1 ? 1 + rereading : 1) +
                          bytes_of(x, &x->b) * (1 + rereading * reread_share) +
                          (double)(x->matrices * p->m * output_columns(p) * type_size(p->c.type));
-    const double lag = (o->busy > 0.5 ? 1 : 0.5) / fmax(o->busy, 0.25) - 1;
+    /* Behind a kernel that fills the device, even half a wave of blocks ends up in full pairs. That
+     * is worth a split of K only to a long stream. */
+    const bool shares_ports = o->busy > 0.5 || bytes > (double)x->gpu->l2_bytes;
+    const double lag = (shares_ports ? 1 : 0.5) / fmax(o->busy, 0.25) - 1;
     return bytes / (x->gpu->bytes_per_second * memory_efficiency) * (1 + imbalance * lag);
+}
+
+static bool is_tiled_fma(const product *x) {
+    const tile_kernel *code = x->kernel->code;
+    return code == &fma_f32_128x128 || code == &fma_f32_32x128 || code == &fma_f64_32x128;
+}
+
+/* Larger clusters crowd onto fewer multiprocessors, and lose more than a second kernel costs. */
+static bool splits_in_clusters(const product *x, const schedule *s) {
+    return x->gpu->architecture >= HOPPER && is_tiled_fma(x) && s->splits == 2;
 }
 
 static double estimate_seconds(const product *x, const schedule *s) {
     const gpu *g = x->gpu;
     const occupancy o = occupancy_of(x, s);
-    const double waves = (double)o.waves;
+    const bool is_crowded = is_tiled_fma(x) && o.waves == 1 && s->splits > 2;
+    const double waves = is_crowded ? crowded_waves : (double)o.waves;
     const double loop = main_loop_cycles(x, s, &o), finish = epilogue_cycles(x, s);
     const double cycles = x->kernel->code->alternates ? waves * fmax(loop, finish / 2) + finish
                                                       : waves * (loop + finish);
     double seconds = product_latency + (s->shared ? cluster_latency : 0) +
                      blend(cycles / g->hertz, memory_seconds(x, &o), 0);
-    if (s->splits > 1)
+    if (splits_in_clusters(x, s))
+        seconds += cluster_latency;
+    else if (s->splits > 1)
         seconds += reduce_latency +
                    reduce_passes * (double)partial_bytes(x, s->splits) / g->bytes_per_second;
     if (needs_copy(&x->a) || needs_copy(&x->b)) {
@@ -169,7 +187,7 @@ static void settle_splits(const product *x, schedule *s) {
     s->splits = x->k ? divide_up(x->k, s->k_per_split) : 1;
 }
 
-void complete_schedule(const product *x, schedule *s) {
+static void complete_schedule(const product *x, schedule *s) {
     /* A wave of tiles is then about square, which asks the least of L2. */
     enum { BAND_ROWS = 2048 };
     enum { SHORT_K = 1024, L1_STEP_BYTES = 32 << 10 };
@@ -210,7 +228,7 @@ static void consider_widths(search *so_far, schedule s) {
     settle_splits(x, &s);
     consider(so_far, &s);
     /* wgmma reads on past a narrowed tile, which the small ones have the room for. */
-    if (x->kernel->family != FAMILY_WGMMA || code->consumers > 1 || x->gated || x->b.transposed ||
+    if (x->kernel->family != FAMILY_WGMMA || code->consumers > 1 || x->b.transposed ||
         x->problem->scaling.kind == BLOCK_SCALES)
         return;
     const occupancy o = occupancy_of(x, &s);
@@ -224,7 +242,7 @@ static void consider_widths(search *so_far, schedule s) {
 /* Tries the splits that fill half a wave, one, and two; or for small blocks, twice as many. */
 static void consider_splits(search *so_far, sharing shared) {
     const product *x = so_far->product;
-    schedule s = {.splits = 1, .columns = x->kernel->code->columns, .shared = shared};
+    schedule s = {.splits = 1, .sharers = 1, .columns = x->kernel->code->columns, .shared = shared};
     consider_widths(so_far, s);
     if (x->problem->reproducible || x->problem->is_grouped || x->kernel->code->alternates)
         return;
@@ -255,5 +273,9 @@ double choose_schedule(const product *x, schedule *result) {
         consider_splits(&so_far, SHARE_A);
     *result = so_far.best;
     complete_schedule(x, result);
+    if (splits_in_clusters(x, result)) {
+        result->sharers = (int32_t)result->splits;
+        result->splits = 1;
+    }
     return so_far.seconds;
 }

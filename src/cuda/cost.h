@@ -4,12 +4,6 @@
 
 #include "cuda/product.h"
 
-enum { MIN_SPLIT_DEPTH = 128 }; /* a shallower split saves less than its reduction costs */
-
-/* Completes a schedule whose `shared` and `columns` are set, and whose `splits` is an upper limit.
- */
-void complete_schedule(const product *x, schedule *s);
-
 /* The cheapest schedule, and its estimated seconds. */
 double choose_schedule(const product *x, schedule *result);
 

@@ -2,12 +2,14 @@
 
 #include "core/arithmetic.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 /* Scratch up to this size stays in the pool between calls, since mapping it anew takes far longer
  * than the product that needs it. */
 static const uint64_t pool_kept_bytes = 512 << 20;
+static const double least_hertz = 6e8, least_bandwidth = 5e10;
 
 weft_status check_cuda(const gpu *g, cudaError_t error, const char *action) {
     if (error == cudaSuccess)
@@ -16,17 +18,24 @@ weft_status check_cuda(const gpu *g, cudaError_t error, const char *action) {
                            "CUDA failed while %s: %s", action, cudaGetErrorString(error));
 }
 
-int32_t enter_gpu(const gpu *g) {
-    int current = g->index;
-    cudaGetDevice(&current);
-    if (current != g->index)
-        cudaSetDevice(g->index);
-    return current;
+/* A thread without a context claims to be on GPU 0. The driver's calls would fail on it, and
+ * putting it back there with cudaSetDevice would create a context on that GPU. */
+visit enter_gpu(const gpu *g) {
+    visit previous = {.capture_mode = cudaStreamCaptureModeRelaxed};
+    int current = -1;
+    if (g->get_context(&previous.context) == CUDA_SUCCESS && previous.context)
+        cudaGetDevice(&current);
+    previous.switched = current != g->index;
+    if (previous.switched)
+        cudaSetDevice(g->index); /* which opening it has shown to work */
+    cudaThreadExchangeStreamCaptureMode(&previous.capture_mode);
+    return previous;
 }
 
-void leave_gpu(const gpu *g, int32_t previous) {
-    if (previous != g->index)
-        cudaSetDevice(previous);
+void leave_gpu(const gpu *g, visit previous) {
+    cudaThreadExchangeStreamCaptureMode(&previous.capture_mode);
+    if (previous.switched)
+        g->set_context(previous.context);
 }
 
 weft_status launch(const gpu *g, const entry_point *entry, launch_shape shape, void *arguments,
@@ -85,9 +94,11 @@ static weft_status read_properties(gpu *g) {
     g->multiprocessors = properties.multiProcessorCount;
     g->shared_bytes = (int32_t)properties.sharedMemPerBlockOptin;
     g->l2_bytes = properties.l2CacheSize;
-    g->hertz = 1e3 * attribute(g, cudaDevAttrClockRate);
+    /* The cost model divides by these, and integrated or virtual GPUs may not tell them. */
+    g->hertz = fmax(1e3 * attribute(g, cudaDevAttrClockRate), least_hertz);
     g->bytes_per_second =
-        2e3 * attribute(g, cudaDevAttrMemoryClockRate) * properties.memoryBusWidth / 8;
+        fmax(2e3 * attribute(g, cudaDevAttrMemoryClockRate) * properties.memoryBusWidth / 8,
+             least_bandwidth);
     g->has_fast_f64 = attribute(g, cudaDevAttrSingleToDoublePrecisionPerfRatio) <= 4;
     snprintf(g->device->description, DESCRIPTION_CAPACITY,
              "%.128s: sm_%d, %d multiprocessors, %d MB of L2, %.0f GB of memory", properties.name,
@@ -107,20 +118,41 @@ static weft_status read_properties(gpu *g) {
     return WEFT_OK;
 }
 
-static weft_status acquire_resources(gpu *g) {
-    void *encode_map = NULL;
-    cudaError_t error = cudaSuccess;
-    if (g->architecture == HOPPER)
-        error = cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", &encode_map, 12000,
-                                                 cudaEnableDefault, NULL);
-    memcpy((void *)&g->encode_map, (const void *)&encode_map, sizeof encode_map);
+/* Returns the name of one that is missing, or NULL. */
+static const char *find_driver_functions(gpu *g) {
+    const struct {
+        const char *name;
+        void *field;
+    } wanted[] = {{"cuCtxGetCurrent", (void *)&g->get_context},
+                  {"cuCtxSetCurrent", (void *)&g->set_context},
+                  {"cuTensorMapEncodeTiled", (void *)&g->encode_map}};
+    for (int32_t i = 0; i < COUNT_OF(wanted); i++) {
+        void *address = NULL;
+        cudaGetDriverEntryPointByVersion(wanted[i].name, &address, 12000, cudaEnableDefault, NULL);
+        if (!address)
+            return wanted[i].name;
+        memcpy(wanted[i].field, (const void *)&address, sizeof address);
+    }
+    return NULL;
+}
+
+static cudaError_t create_pool(gpu *g) {
     const struct cudaMemPoolProps pool = {.allocType = cudaMemAllocationTypePinned,
                                           .location = {cudaMemLocationTypeDevice, g->index}};
     uint64_t kept = pool_kept_bytes;
-    if (error == cudaSuccess)
-        error = cudaMemPoolCreate(&g->pool, &pool);
-    if (error == cudaSuccess)
-        error = cudaMemPoolSetAttribute(g->pool, cudaMemPoolAttrReleaseThreshold, &kept);
+    const cudaError_t error = cudaMemPoolCreate(&g->pool, &pool);
+    return error ? error : cudaMemPoolSetAttribute(g->pool, cudaMemPoolAttrReleaseThreshold, &kept);
+}
+
+static weft_status acquire_resources(gpu *g) {
+    const char *missing = find_driver_functions(g);
+    if (missing)
+        return g->device->fail(WEFT_NO_DEVICE, "the NVIDIA driver lacks %s", missing);
+    const visit previous = enter_gpu(g);
+    cudaError_t error = previous.switched ? cudaSetDevice(g->index) : cudaSuccess;
+    if (error == cudaSuccess && attribute(g, cudaDevAttrMemoryPoolsSupported))
+        error = create_pool(g);
+    leave_gpu(g, previous);
     return check_cuda(g, error, "opening the GPU");
 }
 
@@ -135,11 +167,8 @@ weft_status open_gpu(weft_device *device, int32_t index) {
     g->index = index;
     device->state = g;
     status = read_properties(g);
-    if (status == WEFT_OK) {
-        const int32_t previous = enter_gpu(g);
+    if (status == WEFT_OK)
         status = acquire_resources(g);
-        leave_gpu(g, previous);
-    }
     if (status != WEFT_OK)
         close_gpu(device);
     return status;
@@ -147,8 +176,11 @@ weft_status open_gpu(weft_device *device, int32_t index) {
 
 void close_gpu(weft_device *device) {
     gpu *g = device->state;
-    if (g->pool)
+    if (g->pool) {
+        const visit previous = enter_gpu(g);
         cudaMemPoolDestroy(g->pool);
+        leave_gpu(g, previous);
+    }
     free(g);
     device->state = NULL;
 }

@@ -19,7 +19,9 @@ typedef struct gpu {
     int64_t l2_bytes;
     double hertz, bytes_per_second; /* nominal, so that they depend on the model alone */
     bool has_fast_f64;
-    cudaMemPool_t pool; /* for runs that bring no workspace */
+    cudaMemPool_t pool; /* for runs that bring no workspace; NULL if the GPU has no pools */
+    PFN_cuCtxGetCurrent_v4000 get_context;
+    PFN_cuCtxSetCurrent_v4000 set_context;
     PFN_cuTensorMapEncodeTiled_v12000 encode_map;
 } gpu;
 
@@ -34,9 +36,17 @@ void close_gpu(weft_device *device);
  */
 weft_status check_cuda(const gpu *g, cudaError_t error, const char *action);
 
-/* Makes the GPU this thread's current one. Pass the result to `leave_gpu`. */
-int32_t enter_gpu(const gpu *g);
-void leave_gpu(const gpu *g, int32_t previous);
+/* What `leave_gpu` restores. */
+typedef struct visit {
+    bool switched;
+    CUcontext context;
+    enum cudaStreamCaptureMode capture_mode;
+} visit;
+
+/* Makes the GPU this thread's current one, and lets it allocate and free while any thread captures
+ * a graph. Pass the result to `leave_gpu`. */
+visit enter_gpu(const gpu *g);
+void leave_gpu(const gpu *g, visit previous);
 
 typedef struct launch_shape {
     int64_t blocks; /* kernels loop over their work, so more than a grid can hold is fine */

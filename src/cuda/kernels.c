@@ -3,21 +3,16 @@
 #include "core/arithmetic.h"
 #include "core/types.h"
 #include "cuda/cost.h"
+#include "cuda/grid.h"
+#include "cuda/orientation.h"
 #include "cuda/quantized.h"
 #include "cuda/run.h"
 #include "cuda/staging.h"
 #include "cuda/zero_points.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
-
-_Static_assert(sizeof(schedule) <= sizeof((offer *)0)->schedule, "a schedule must fit an offer");
-
-static schedule schedule_of(const offer *chosen) {
-    schedule s;
-    memcpy(&s, chosen->schedule.bytes, sizeof s);
-    return s;
-}
 
 static const char *type_refusal(const kernel_traits *traits, const problem *p) {
     if (traits->serves & MATH_BYTES)
@@ -66,6 +61,10 @@ static const char *refusal(const kernel_traits *traits, const problem *p) {
         return type_refusal(traits, p);
     if (p->is_grouped && p->batch.count > INT32_MAX)
         return "there are 2^31 groups or more";
+    if (traits->code == &fma_f32_4x32 && (p->a.type != WEFT_F32 || p->b.type != WEFT_F32))
+        return "a and b are not both f32";
+    if (traits->code == &fma_f32_4x32 && p->reproducible)
+        return "its threads share out K, against the published order of reproducible";
     if (traits->family == FAMILY_FMA || traits->family == FAMILY_MMA)
         return NULL;
     if (p->k == 0)
@@ -82,6 +81,8 @@ static const char *refusal(const kernel_traits *traits, const problem *p) {
 static const char *why_generic(const kernel_traits *traits, const problem *p) {
     if (traits->family == FAMILY_FMA && type_size(p->a.type) == 2 && type_size(p->b.type) == 2)
         return "16-bit inputs go without tensor cores";
+    if (traits->family == FAMILY_FMA && traits->serves == MATH_INT8)
+        return "integers go without tensor cores";
     return traits->serves == MATH_FP8 ? "fp8 is widened to f16" : NULL;
 }
 
@@ -106,6 +107,8 @@ static const char *bid(const kernel *self, const problem *p, offer *result) {
     if ((double)(bytes + WORKSPACE_ALIGNMENT) > scratch_limit(p))
         return "copies of the inputs in its type and alignment would outgrow the operands";
     bytes += zero_term_bytes(&x);
+    if ((double)(bytes + WORKSPACE_ALIGNMENT) > scratch_limit(p))
+        return "the terms of its zero points would outgrow the operands";
     result->workspace = bytes ? (size_t)bytes + WORKSPACE_ALIGNMENT : 0;
     return NULL;
 }
@@ -126,19 +129,18 @@ static void describe(const problem *p, const offer *chosen, char *text, size_t c
     const tile_kernel *code = x.kernel->code;
     const int64_t tiles =
         x.matrices * tiles_down(&x, &s) * tiles_across(&x, &s) * (s.shared ? 2 : 1);
-    char ring[DESCRIPTION_CAPACITY] = "", splits[DESCRIPTION_CAPACITY] = "";
+    char ring[DESCRIPTION_CAPACITY] = "", splits[DESCRIPTION_CAPACITY];
     if (x.kernel->family == FAMILY_WGMMA)
         snprintf(ring, sizeof ring, ", %d stages%s", s.stages,
                  s.shared == SHARE_NONE               ? ""
                  : (s.shared == SHARE_A) != x.swapped ? ", clusters of 2 share a"
                                                       : ", clusters of 2 share b");
-    if (s.splits > 1)
-        snprintf(splits, sizeof splits, ", K split %" PRId64 " ways", s.splits);
+    describe_splits(&s, splits);
     snprintf(text, capacity,
              "%s%" PRId64 " tiles of %dx%d%s, %" PRId64 " blocks of %d threads%s%s%s",
              p->is_grouped ? "about " : "", tiles, code->rows, s.columns,
-             x.swapped ? " of the transpose" : "", s.blocks ? s.blocks : tiles * s.splits,
-             code->entry.threads, ring, splits,
+             x.swapped ? " of the transpose" : "",
+             s.blocks ? s.blocks : tiles * s.splits * s.sharers, code->entry.threads, ring, splits,
              copies[needs_copy(&x.a) << x.swapped | needs_copy(&x.b) << !x.swapped]);
 }
 
@@ -156,12 +158,11 @@ size_t workspace_bound(const problem *largest) {
     if (decodes_weights(p))
         return (size_t)(bytes + quantized_copy_bound(p));
     const arithmetic math = (arithmetic)(permitted_arithmetic(p) & ~(unsigned)MATH_F32);
-    const int64_t terms = zero_term_bytes_bound(p);
-    if (!math || (math == MATH_F64 && p->reproducible) || is_beyond_copying(p))
-        return (size_t)(bytes + terms);
-    bytes += copy_bytes_bound(math, matrix_count(&p->batch, p->a.batch_stride) * p->m, p->k) +
-             copy_bytes_bound(math, matrix_count(&p->batch, p->b.batch_stride) * p->n, p->k);
-    return (size_t)(min_i64(bytes, (int64_t)scratch_limit(p)) + terms);
+    bytes += zero_term_bytes_bound(p);
+    if (math && !(math == MATH_F64 && p->reproducible) && !is_beyond_copying(p))
+        bytes += copy_bytes_bound(math, matrix_count(&p->batch, p->a.batch_stride) * p->m, p->k) +
+                 copy_bytes_bound(math, matrix_count(&p->batch, p->b.batch_stride) * p->n, p->k);
+    return (size_t)fmin((double)bytes, scratch_limit(p));
 }
 
 #define KERNEL(code, family, serves, efficiency)                                                   \
@@ -200,12 +201,14 @@ static const kernel kernels[] = {
     KERNEL(mma_thin_8x16, FAMILY_THIN, HALVES, 1.0),
     KERNEL(mma_int8, FAMILY_MMA, MATH_INT8, 0.4),
     KERNEL(mma_fp8, FAMILY_MMA, MATH_FP8, 0.1),
+    KERNEL(plain_int8, FAMILY_FMA, MATH_INT8, 0.001),
     KERNEL(fma_f32_128x128, FAMILY_FMA, MATH_F32, 0.9),
     KERNEL(fma_f32_32x128, FAMILY_FMA, MATH_F32, 0.6),
+    KERNEL(fma_f32_4x32, FAMILY_FMA, MATH_F32, 0.13),
     KERNEL(fma_f64_32x128, FAMILY_FMA, MATH_F64, 0.7),
-    QUANTIZED_KERNEL(wgmma_quantized_128x256, FAMILY_WGMMA, HALVES, 1.0),
-    QUANTIZED_KERNEL(wgmma_quantized_128x128, FAMILY_WGMMA, HALVES, 0.95),
-    QUANTIZED_KERNEL(wgmma_quantized_64x128, FAMILY_WGMMA, HALVES, 0.6),
+    QUANTIZED_KERNEL(wgmma_quantized_256x128, FAMILY_WGMMA, HALVES, 0.9),
+    QUANTIZED_KERNEL(wgmma_quantized_128x128, FAMILY_WGMMA, HALVES, 0.9),
+    QUANTIZED_KERNEL(wgmma_quantized_64x128, FAMILY_WGMMA, HALVES, 0.65),
     QUANTIZED_KERNEL(mma_tma_quantized_16x128, FAMILY_WGMMA, HALVES, 0.8),
     QUANTIZED_KERNEL(mma_quantized_64x128, FAMILY_MMA, HALVES, 0.25),
     QUANTIZED_KERNEL(mma_quantized_16x128, FAMILY_MMA, HALVES, 0.1),
@@ -234,7 +237,7 @@ weft_status list_kernels(weft_device *device) {
     static const entry_point *const helpers[] = {
         &reduce_f32, &reduce_f64, &copy_f32, &copy_f64, &sum_zero_terms, &reorder_columns.entry};
     const gpu *g = gpu_of(device);
-    const int32_t previous = enter_gpu(g);
+    const visit previous = enter_gpu(g);
     weft_status status = WEFT_OK;
     device->kernel_count = COUNT_OF(kernels);
     for (int32_t i = 0; i < COUNT_OF(kernels) && status == WEFT_OK; i++) {
@@ -242,9 +245,9 @@ weft_status list_kernels(weft_device *device) {
         const entry_point *entry = &traits->code->entry;
         device->kernels[i] = &kernels[i];
         device->unavailable[i] = why_unavailable(g, traits);
-        /* A kernel that names no size has one that follows its schedule; thin ones have static
-         * memory. */
-        const bool is_fixed = entry->shared_bytes || traits->family == FAMILY_THIN;
+        /* A kernel that names no size has one that follows its schedule, or static memory. */
+        const bool is_fixed =
+            entry->shared_bytes || traits->family == FAMILY_THIN || traits->family == FAMILY_FMA;
         if (!device->unavailable[i])
             status = load(g, entry, is_fixed ? entry->shared_bytes : g->shared_bytes);
     }

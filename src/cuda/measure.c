@@ -31,7 +31,7 @@ static weft_status time_launches(const gpu *g, const entry_point *entry, probe_a
 /* The best time of a probe that is handed `bytes` of zeros. */
 static weft_status time_probe(const gpu *g, const entry_point *entry, size_t bytes, int64_t count,
                               void *stream, double *seconds) {
-    const int32_t previous = enter_gpu(g);
+    const visit previous = enter_gpu(g);
     probe_arguments arguments = {.count = count};
     cudaEvent_t marks[2] = {NULL, NULL};
     cudaError_t error = cudaMalloc(&arguments.memory, bytes);

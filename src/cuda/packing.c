@@ -54,7 +54,7 @@ weft_status pack_weights(const pack_job *job) {
         divide_into_pieces(copy, job->batch.count);
     }
     const gpu *g = gpu_of(format->device);
-    const int32_t previous = enter_gpu(g);
+    const visit previous = enter_gpu(g);
     const weft_status status = launch_copies(g, &copies, format->type, job->stream);
     leave_gpu(g, previous);
     return status;

@@ -60,14 +60,22 @@ typedef struct product {
 
 typedef struct schedule {
     int64_t splits, k_per_split;
+    int32_t sharers;     /* blocks in a cluster, which share out K with no second kernel */
     int32_t band_height; /* in tiles, or in double tiles if a cluster shares an input */
     int32_t columns;     /* of a tile; wgmma may use fewer than it has, to spread b more evenly */
                          /* The rest is wgmma's. */
     sharing shared;
     int32_t stages;
     int32_t blocks;
-    int32_t sharers; /* with quantised weights, the blocks of a cluster, which share out K */
 } schedule;
+
+_Static_assert(sizeof(schedule) <= sizeof((offer *)0)->schedule, "a schedule must fit an offer");
+
+static inline schedule schedule_of(const offer *chosen) {
+    schedule s;
+    memcpy(&s, chosen->schedule.bytes, sizeof s);
+    return s;
+}
 
 /* Without K they are not read, and the product is like any other. */
 static inline bool decodes_weights(const problem *p) {
@@ -80,9 +88,8 @@ weft_type element_of(arithmetic math);
 /* Whether sums of fp8 must move to f32 after each SCALE_BLOCK of K. */
 bool promotes_fp8(const problem *p);
 
-/* Looks at no address. The kernel must serve one of the permitted ways. */
-void describe_product(const problem *p, const kernel_traits *traits, product *result);
-
+/* Without its address. */
+view strides_of(const operand *x, bool transposed);
 /* An operand with the product's orientation and its address. */
 view output_view(const product *x, const operand *tensor);
 /* The zero points or block scales of the product's a or b, oriented like it. */
@@ -92,14 +99,5 @@ row_routes routes_of(const problem *p);
 void bind_inputs(product *x);
 
 batch_axes make_batch_axes(const batch_shape *batch);
-
-/* The groups that can be expected to have any rows. */
-double active_groups(const problem *p);
-
-/* Tiles down and across one matrix; a cluster's two count as one. With groups the number down is
- * known only to the device, so there is a likely one and a bound. */
-int64_t most_tiles_down(const product *x, const schedule *s);
-int64_t tiles_down(const product *x, const schedule *s);
-int64_t tiles_across(const product *x, const schedule *s);
 
 #endif

@@ -1,6 +1,9 @@
 #include "cuda/quantized.h"
 
 #include "core/arithmetic.h"
+#include "core/types.h"
+#include "cuda/grid.h"
+#include "cuda/orientation.h"
 #include "cuda/quantized_cost.h"
 #include "cuda/quantized_launch.h"
 #include "cuda/run.h"
@@ -54,8 +57,6 @@ const char *bid_quantized(const kernel *self, const problem *p, offer *result) {
     const product x = product_of(self, p);
     if (traits->family != FAMILY_WGMMA && mma_shared_bytes(&x) > x.gpu->shared_bytes)
         return "the GPU has too little shared memory for such weights";
-    if (traits->code->columns > PANEL_COLUMNS && !decodes_by_lines(&x))
-        return "it takes only 4-bit integers with 16-bit scales, in groups of a multiple of 64";
     schedule s;
     result->seconds = choose_quantized_schedule(&x, &s);
     result->seconds += p->reproducible ? family_penalty * traits->family : 0;
@@ -70,33 +71,31 @@ const char *bid_quantized(const kernel *self, const problem *p, offer *result) {
 }
 
 weft_status run_quantized(const problem *p, const offer *chosen) {
-    schedule s;
-    memcpy(&s, chosen->schedule.bytes, sizeof s);
+    if (((uintptr_t)p->b.data + (uintptr_t)(p->b.offset * type_size(p->b.type))) % VECTOR_BYTES)
+        return p->device->fail(WEFT_INVALID, "quantised weights must lie at a multiple of %d bytes",
+                               VECTOR_BYTES);
+    const schedule s = schedule_of(chosen);
     product x = product_of(chosen->kernel, p);
     return run_product(&x, &s);
 }
 
 void describe_quantized(const problem *p, const offer *chosen, char *text, size_t capacity) {
-    static const char *const decoders[] = {[DECODE_NIBBLES] = "nibble",
-                                           [DECODE_MIXED_NIBBLES] = "mixed nibble",
-                                           [DECODE_E2M1] = "e2m1",
-                                           [DECODE_BYTES] = "byte",
-                                           [DECODE_STEPPED_NIBBLES] = "stepped nibble",
-                                           [DECODE_SCALED] = "general",
-                                           [DECODE_STEPPED] = "stepped"};
-    schedule s;
-    memcpy(&s, chosen->schedule.bytes, sizeof s);
+    static const char *const decoders[] = {
+        [DECODE_NIBBLES] = "nibble", [DECODE_MIXED_NIBBLES] = "mixed nibble",
+        [DECODE_E2M1] = "e2m1",      [DECODE_BYTES] = "byte",
+
+        [DECODE_SCALED] = "general", [DECODE_STEPPED_4] = "Q4_K",
+        [DECODE_STEPPED_5] = "Q5_K", [DECODE_STEPPED_6] = "Q6_K"};
+    const schedule s = schedule_of(chosen);
     const product x = product_of(chosen->kernel, p);
     const int64_t tiles = x.matrices * tiles_down(&x, &s) * tiles_across(&x, &s);
-    char splits[DESCRIPTION_CAPACITY] = "";
-    if (s.splits * s.sharers > 1)
-        snprintf(splits, sizeof splits, ", K split %" PRId64 " ways%s", s.splits * s.sharers,
-                 s.sharers > 1 ? " in clusters" : "");
+    char splits[DESCRIPTION_CAPACITY];
+    describe_splits(&s, splits);
     snprintf(text, capacity,
-             "%s%" PRId64 " tiles of %dx%d, %" PRId64 " blocks of %d threads, %d stages, "
+             "%s%" PRId64 " tiles of %dx%d, %" PRId64 " blocks of %d threads, "
              "the %s decoder%s%s",
              p->is_grouped ? "about " : "", tiles, x.kernel->code->rows, s.columns,
-             s.blocks ? s.blocks : tiles * s.splits, x.kernel->code->entry.threads, s.stages,
+             s.blocks ? s.blocks : tiles * s.splits, x.kernel->code->entry.threads,
              scales_sums(&x) ? "factored" : decoders[decoder_for(&x)], splits,
              reorder_bytes(&x)  ? ", a reordered first"
              : needs_copy(&x.a) ? ", a copied first"

@@ -2,18 +2,20 @@
 
 #include "core/arithmetic.h"
 #include "core/types.h"
-#include "cuda/run.h"
+#include "cuda/grid.h"
 #include "cuda/staging.h"
 #include "cuda/wgmma_launch.h"
 
-enum { RING_BARRIER_BYTES = MAX_STAGES * 2 * 8 };
+enum { RING_BARRIER_BYTES = MAX_STAGES * 2 * 8, BARRIER_BYTES = RING_BARRIER_BYTES + 8 };
+/* A tall tile takes over a microsecond for each, which is as long as memory takes to answer. */
+enum { TALL_BRICKS = 3 };
 
 decoder_kind decoder_for(const product *x) {
     const quantization *q = &x->problem->b_format->quantization;
     if (q->scheme == E2M1)
         return DECODE_E2M1;
     if (q->scheme == STEPPED || q->scheme == STEPPED_WITH_MINIMUM)
-        return q->bits == 4 ? DECODE_STEPPED_NIBBLES : DECODE_STEPPED;
+        return (decoder_kind)(DECODE_STEPPED_4 + q->bits - 4);
     if (layout_of_codes(x->problem->b_format).record_log2 == 0)
         return DECODE_SCALED;
     if (q->bits == 8)
@@ -97,8 +99,13 @@ static int32_t brick_bytes(const product *x) {
     return layout_of_codes(x->problem->b_format).brick_bytes;
 }
 
+static bool is_tall(const product *x) {
+    return x->kernel->code->rows == TALL_ROWS;
+}
+
 static int32_t sums_bytes(const product *x) {
-    return x->kernel->code->rows * SUMS_PITCH * (int32_t)sizeof(float);
+    return (is_tall(x) ? TALL_PART_ROWS : x->kernel->code->rows) * SUMS_PITCH *
+           (int32_t)sizeof(float);
 }
 
 int32_t mma_shared_bytes(const product *x) {
@@ -117,13 +124,46 @@ static int32_t line_bytes(const product *x) {
 }
 
 static int32_t stage_bytes(const product *x) {
-    const int32_t panels = x->kernel->code->columns / PANEL_COLUMNS;
-    return (int32_t)round_up(2 * line_bytes(x) + panels * brick_bytes(x), SWIZZLE_BYTES);
+    return is_tall(x) ? TALL_ROWS * LINE_BYTES
+                      : (int32_t)round_up(2 * line_bytes(x) + brick_bytes(x), SWIZZLE_BYTES);
 }
 
-int32_t hopper_coded_stages(const product *x, int32_t bytes, bool is_persistent) {
-    bytes -= RING_BARRIER_BYTES + (is_persistent ? sums_bytes(x) : 0);
-    return (int32_t)min_i64(bytes / stage_bytes(x), MAX_STAGES);
+static int32_t ring_bytes(const product *x, int32_t stages) {
+    return stages * stage_bytes(x) + (is_tall(x) ? TALL_BRICKS * brick_bytes(x) : 0);
+}
+
+static int32_t count_stages(const product *x, int32_t bytes_apart) {
+    enum { RESERVED_BYTES = 1024 }; /* by the driver, for each block */
+    const int32_t all = (x->gpu->shared_bytes + RESERVED_BYTES) / residents_of(x) - RESERVED_BYTES;
+    const int32_t fixed = BARRIER_BYTES + ring_bytes(x, 0) + bytes_apart;
+    return (int32_t)min_i64((all - fixed) / stage_bytes(x), MAX_STAGES);
+}
+
+/* Returns the bytes that it takes: the rings, then the sums, and then the barriers. */
+static int32_t lay_out_memory(const product *x, const schedule *s, hopper_coded_arguments *to) {
+    /* A block with only one tile puts sums, its own and other blocks', where the stages were. */
+    const bool sums_apart = s->blocks < to->grid.units && !to->stores_plainly;
+    const int32_t bytes_apart = to->tail ? HALF_SUMS_BYTES : sums_apart ? sums_bytes(x) : 0;
+    const int32_t stages = count_stages(x, bytes_apart);
+    const int32_t rings = ring_bytes(x, stages);
+    to->sums_offset = bytes_apart ? rings : 0;
+    const int64_t shares = (int64_t)to->pairs_each.value * (s->sharers - 1) * SHARE_PITCH_BYTES;
+    const int32_t barriers = (int32_t)max_i64(rings + bytes_apart, max_i64(shares, sums_bytes(x)));
+    to->lines = (ring_shape){0, barriers, stages, stage_bytes(x)};
+    to->bricks = is_tall(x)
+                     ? (ring_shape){stages * stage_bytes(x), barriers + RING_BARRIER_BYTES / 2,
+                                    TALL_BRICKS, brick_bytes(x)}
+                     : (ring_shape){2 * line_bytes(x), barriers, stages, stage_bytes(x)};
+    to->shares_barrier_offset = barriers + RING_BARRIER_BYTES;
+    return barriers + BARRIER_BYTES;
+}
+
+/* Only a single wave is short enough to notice its first waits for memory. */
+static void plan_prefetches(const product *x, const schedule *s, hopper_coded_arguments *to) {
+    const int32_t idle = x->gpu->multiprocessors - s->blocks;
+    to->prefetches_lines = idle >= 0 && s->blocks >= to->grid.units;
+    if (idle > 0 && to->grid.units == to->b.panels && x->problem->batch.count == 1)
+        to->early_panels = idle / s->sharers;
 }
 
 static bool stores_plainly(const epilogue *finish) {
@@ -132,20 +172,35 @@ static bool stores_plainly(const epilogue *finish) {
     for (int32_t axis = 0; axis < finish->batch.rank; axis++)
         ragged |= c->batch_stride[axis];
     return finish->step_count == 0 && finish->alpha.f32 == 1 && !finish->routed &&
-           type_size(c->type) == 2 && c->column_stride == 1 && ragged % (VECTOR_BYTES / 2) == 0;
+           type_size(c->type) == 2 && c->column_stride == 1 && ragged % 2 == 0;
+}
+
+/* See add_up_halves. One warpgroup never frees the tail's stages, so the ring must hold it all. */
+static int32_t tail_bricks(const product *x, const schedule *s, const epilogue *finish) {
+    const int32_t tail = decodes_by_lines(x) ? 3 : 2; /* which last as long as the sending */
+    const bool fits = bricks_in_panel(x->problem->b_format) >= 2 * (int64_t)tail &&
+                      count_stages(x, HALF_SUMS_BYTES) >= tail;
+    return x->kernel->code->rows == FULL_ROWS && s->sharers == 2 && !x->problem->is_grouped &&
+                   stores_plainly(finish) && fits
+               ? tail
+               : 0;
 }
 
 static weft_status launch_hopper_coded(const product *x, const schedule *s,
                                        const epilogue *finish) {
     const problem *p = x->problem;
-    const int32_t bricks = (int32_t)bricks_in_panel(p->b_format);
+    const int32_t tail = tail_bricks(x, s, finish);
+    const int32_t bricks = (int32_t)bricks_in_panel(p->b_format) - tail;
+    const int32_t ways = (int32_t)s->splits * s->sharers;
+    const int32_t pairs = (box_rows(x) + 1) / 2;
     hopper_coded_arguments arguments = {
         .grid = make_grid(x, s),
         .sharers = s->sharers,
-        .share = bricks / s->sharers,
-        .larger_shares = bricks % s->sharers,
-        .stages = s->stages,
-        .stage_bytes = stage_bytes(x),
+        .share = bricks / ways,
+        .larger_shares = bricks % ways,
+        .tail = tail,
+        .pairs = pairs,
+        .pairs_each = make_divider(divide_up(pairs, s->sharers)),
         .line_bytes = line_bytes(x),
         .box_bytes = box_rows(x) * LINE_BYTES,
         .read_once = x->m <= (p->is_grouped ? p->batch.count : 1) * x->kernel->code->rows &&
@@ -154,19 +209,16 @@ static weft_status launch_hopper_coded(const product *x, const schedule *s,
         .stores_plainly = stores_plainly(finish),
         .b = weights_of(x),
         .finish = *finish};
-    /* A block with only one tile puts its sums where the stages were. */
-    const int32_t ring_bytes = s->stages * arguments.stage_bytes;
-    arguments.sums_offset = s->blocks < arguments.grid.units ? ring_bytes : 0;
-    arguments.barriers_offset = (int32_t)max_i64(ring_bytes, arguments.sums_offset + sums_bytes(x));
+    plan_prefetches(x, s, &arguments);
+    const int32_t shared_bytes = lay_out_memory(x, s, &arguments);
 
     tma_input boxes = {.box_rows = box_rows(x)};
     const weft_status status = map_input(x, &x->a, &boxes, &arguments.a_map);
     if (status != WEFT_OK)
         return status;
     memcpy(arguments.a_batch_stride, boxes.batch_stride, sizeof boxes.batch_stride);
-    const launch_shape shape = {.blocks = s->blocks,
-                                .cluster = s->sharers,
-                                .shared_bytes = arguments.barriers_offset + RING_BARRIER_BYTES};
+    const launch_shape shape = {
+        .blocks = s->blocks, .cluster = s->sharers, .shared_bytes = shared_bytes};
     return launch(x->gpu, &x->kernel->code->entry, shape, &arguments, p->stream);
 }
 

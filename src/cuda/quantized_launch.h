@@ -10,13 +10,16 @@ static inline bool scales_sums(const product *x) {
     return x->kernel->family == FAMILY_WGMMA && x->kernel->code->rows == THIN_ROWS;
 }
 
+/* Small tiles leave room for a second block, so that the next kernel's can fill its ring early. */
+static inline int32_t residents_of(const product *x) {
+    return x->kernel->code->rows >= FULL_ROWS ? 1 : 2;
+}
+
 decoder_kind decoder_for(const product *x);
 /* See coded_weights. */
 bool decodes_by_lines(const product *x);
 
 int32_t mma_shared_bytes(const product *x);
-/* The most stages that fit in `bytes`, beside the sums if blocks go on to further tiles. */
-int32_t hopper_coded_stages(const product *x, int32_t bytes, bool is_persistent);
 
 /* The workspace for a copy of a in the order of b's stored rows; 0 if none is made. */
 int64_t reorder_bytes(const product *x);

@@ -2,20 +2,11 @@
 
 #include "core/arithmetic.h"
 #include "core/types.h"
+#include "cuda/grid.h"
 #include "cuda/quantized_launch.h"
 #include "cuda/staging.h"
 #include "cuda/wgmma_launch.h"
 #include "cuda/zero_points.h"
-
-static int64_t partial_pitch(const product *x) {
-    return round_up(x->n, VECTOR_BYTES / type_size(x->problem->accumulator));
-}
-
-int64_t partial_bytes(const product *x, int64_t splits) {
-    const problem *p = x->problem;
-    const int64_t sums = splits * p->batch.count * x->m * partial_pitch(x);
-    return splits > 1 ? round_up(sums * type_size(p->accumulator), WORKSPACE_ALIGNMENT) : 0;
-}
 
 static scalar make_scalar(const product *x, double value) {
     return x->problem->accumulator == WEFT_F64 ? (scalar){.f64 = value}
@@ -74,29 +65,11 @@ static void build_partial_epilogue(const product *x, const schedule *s, char *pa
     }
 }
 
-tile_grid make_grid(const product *x, const schedule *s) {
-    const problem *p = x->problem;
-    const int64_t down = most_tiles_down(x, s), across = tiles_across(x, s);
-    const int64_t last_band = (down - 1) / s->band_height;
-    return (tile_grid){.units = x->matrices * s->splits * down * across,
-                       .tiles = make_divider(down * across),
-                       .splits = make_divider(s->splits),
-                       .band_tiles = make_divider(s->band_height * across),
-                       .band_height = make_divider(s->band_height),
-                       .last_band_height = make_divider(down - last_band * s->band_height),
-                       .last_band = last_band,
-                       .tile_columns = across,
-                       .m = x->m,
-                       .k = x->k,
-                       .k_per_split = s->k_per_split,
-                       .group_sizes = p->is_grouped ? p->groups.sizes : NULL,
-                       .groups = p->is_grouped ? (int32_t)p->batch.count : 0};
-}
-
 static block_scales scales_of(const product *x) {
-    if (x->problem->scaling.kind != BLOCK_SCALES || x->k == 0)
+    if (!x->problem->scaling.kind || x->k == 0)
         return (block_scales){0};
-    return (block_scales){true, scaling_view(x, false), scaling_view(x, true)};
+    return (block_scales){x->problem->scaling.kind == BLOCK_SCALES, scaling_view(x, false),
+                          scaling_view(x, true)};
 }
 
 static weft_status multiply(const product *x, const schedule *s, const epilogue *finish) {
@@ -112,8 +85,8 @@ static weft_status multiply(const product *x, const schedule *s, const epilogue 
                                    .b = direct_input_of(x, &x->b),
                                    .scales = scales_of(x),
                                    .finish = *finish};
-    return launch(x->gpu, &x->kernel->code->entry, (launch_shape){.blocks = arguments.grid.units},
-                  &arguments, x->problem->stream);
+    const launch_shape shape = {.blocks = arguments.grid.units * s->sharers, .cluster = s->sharers};
+    return launch(x->gpu, &x->kernel->code->entry, shape, &arguments, x->problem->stream);
 }
 
 static weft_status reduce(const product *x, const schedule *s, const char *partials,
@@ -177,6 +150,8 @@ static weft_status run_with_scratch(product *x, const schedule *s) {
         return lent ? run_in(x, s, aligned(lent))
                     : p->device->fail(WEFT_NO_MEMORY, "options.borrow gave no workspace");
     }
+    if (!x->gpu->pool)
+        return p->device->fail(WEFT_UNSUPPORTED, "the GPU has no memory pools: give a workspace");
     void *scratch = NULL;
     weft_status status = check_cuda(
         x->gpu, cudaMallocFromPoolAsync(&scratch, (size_t)bytes, x->gpu->pool, p->stream),
@@ -190,7 +165,7 @@ static weft_status run_with_scratch(product *x, const schedule *s) {
 
 weft_status run_product(product *x, const schedule *s) {
     bind_inputs(x);
-    const int32_t previous = enter_gpu(x->gpu);
+    const visit previous = enter_gpu(x->gpu);
     const weft_status status = run_with_scratch(x, s);
     leave_gpu(x->gpu, previous);
     return status;

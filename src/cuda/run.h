@@ -4,11 +4,6 @@
 
 #include "cuda/product.h"
 
-/* The workspace for the partial sums of `splits` splits. */
-int64_t partial_bytes(const product *x, int64_t splits);
-
-tile_grid make_grid(const product *x, const schedule *s);
-
 weft_status run_product(product *x, const schedule *s);
 
 #endif

@@ -3,6 +3,8 @@
 #include "core/arithmetic.h"
 #include "core/types.h"
 
+#include <math.h>
+
 /* Lines that begin on cache lines load faster, and are padded so while that costs no more. */
 enum { MAX_PADDING_BYTES = 8 << 20, MAX_PADDED_LINES = MAX_PADDING_BYTES / LINE_BYTES };
 
@@ -13,18 +15,34 @@ int64_t matrix_count(const batch_shape *batch, const int64_t *batch_stride) {
     return count;
 }
 
+/* An input's elements, or if `distinct`, those that broadcasting does not repeat. */
+static double elements_of(const operand *x, int64_t rows, int64_t columns, bool distinct) {
+    return (double)(distinct && !x->row_stride ? 1 : rows) *
+           (double)(distinct && !x->column_stride ? 1 : columns);
+}
+
 /* A gathered a counts with the rows that are taken from it. */
-double scratch_limit(const problem *p) {
-    const double m = (double)p->m, n = (double)p->n, k = (double)p->k;
+static double operand_bytes(const problem *p, bool distinct) {
     const double a = (double)(matrix_count(&p->batch, p->a.batch_stride) * type_size(p->a.type));
     const double b = (double)(matrix_count(&p->batch, p->b.batch_stride) * type_size(p->b.type));
-    const double weights = decodes_weights(p) ? (double)p->b_format->matrix_elements : k * n;
     const double c = (double)(matrix_count(&p->batch, p->c.batch_stride) * type_size(p->c.type));
-    return a * m * k + b * weights + c * m * (double)output_columns(p) + (64 << 20);
+    const double weights = decodes_weights(p)
+                               ? (double)p->b_format->matrix_elements
+                               : elements_of(&p->b, p->k, p->n, distinct && !p->b_format);
+    return a * elements_of(&p->a, p->m, p->k, distinct) + b * weights +
+           c * (double)p->m * (double)output_columns(p);
+}
+
+/* A broadcast input is worth writing out while any GPU has room for it. Under `reproducible` it
+ * always is, since the kernels that read it in place may have other bits. */
+double scratch_limit(const problem *p) {
+    const double most_repeated = 0x1p31, allowance = 64 << 20;
+    return fmin(operand_bytes(p, false), operand_bytes(p, !p->reproducible) + most_repeated) +
+           allowance;
 }
 
 bool is_beyond_copying(const problem *p) {
-    return scratch_limit(p) > 0x1p48;
+    return operand_bytes(p, false) > 0x1p48;
 }
 
 int64_t common_batch_stride(const batch_shape *batch, const int64_t *batch_stride,
@@ -46,7 +64,7 @@ int64_t common_batch_stride(const batch_shape *batch, const int64_t *batch_strid
 static bool has_aligned_lines(int64_t length, int64_t element_stride, int64_t lines, int64_t pitch,
                               int64_t size) {
     return (element_stride == 1 || length == 1) &&
-           (lines == 1 || (pitch >= length && pitch * size % VECTOR_BYTES == 0));
+           (lines == 1 || (pitch >= length && is_vector_stride(pitch * size)));
 }
 
 static bool has_aligned_batch(const batch_shape *batch, const view *v) {
@@ -55,7 +73,7 @@ static bool has_aligned_batch(const batch_shape *batch, const view *v) {
             return false;
     int64_t extent = 0;
     const int64_t stride = common_batch_stride(batch, v->batch_stride, &extent);
-    return stride * type_size(v->type) % VECTOR_BYTES == 0 && extent <= INT32_MAX;
+    return is_vector_stride(stride * type_size(v->type)) && extent <= INT32_MAX;
 }
 
 /* A copy keeps the source's order where it can, which makes it a plain run of vectors. */

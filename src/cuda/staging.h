@@ -18,6 +18,11 @@ bool is_beyond_copying(const problem *p);
 /* Decides `is_unfit`, `stays` and `transposed` for both inputs. */
 void choose_layouts(product *x);
 
+/* Whether it keeps vectors aligned, and fits a tensor map. */
+static inline bool is_vector_stride(int64_t bytes) {
+    return bytes % VECTOR_BYTES == 0 && bytes < (int64_t)1 << 40;
+}
+
 static inline bool needs_copy(const input *in) {
     return in->is_unfit && !in->stays;
 }

@@ -2,6 +2,7 @@
 
 #include "core/arithmetic.h"
 #include "core/types.h"
+#include "cuda/grid.h"
 #include "cuda/staging.h"
 
 enum { BARRIER_BYTES = MAX_STAGES * 2 * 8, TRANSPOSED_BOX_ROWS = LINE_BYTES / 2 };
@@ -20,8 +21,17 @@ int32_t wgmma_loaded_columns(const product *x, const schedule *s) {
     return x->b.transposed ? (int32_t)round_up(s->columns, TRANSPOSED_BOX_ROWS) : s->columns;
 }
 
+/* A narrowed gate leaves a gap after its first half, since the second must meet the same sums. */
+static int32_t gate_gap(const product *x, const schedule *s) {
+    return x->gated && s->splits == 1 ? (x->kernel->code->columns - s->columns) / 2 : 0;
+}
+
+static int32_t held_columns(const product *x, const schedule *s) {
+    return wgmma_loaded_columns(x, s) + gate_gap(x, s);
+}
+
 static int32_t stage_bytes(const product *x, const schedule *s) {
-    return (loaded_rows(x, s->shared) + wgmma_loaded_columns(x, s)) * x->kernel->code->depth_bytes;
+    return (loaded_rows(x, s->shared) + held_columns(x, s)) * x->kernel->code->depth_bytes;
 }
 
 static int32_t fixed_bytes(const product *x) {
@@ -86,12 +96,12 @@ static tma_input cut_into_boxes(const product *x, const schedule *s, bool is_b, 
     const tile_kernel *code = x->kernel->code;
     const input *in = is_b ? &x->b : &x->a;
     tma_input tiles = {.rows = (int32_t)in->rows,
-                       .tile_rows = is_b ? wgmma_loaded_columns(x, s) : loaded_rows(x, s->shared),
+                       .tile_rows = is_b ? held_columns(x, s) : loaded_rows(x, s->shared),
                        .transposed = in->transposed,
                        .shared = s->shared == (is_b ? SHARE_B : SHARE_A),
                        .read_once = is_streamed(x, in, has_one_reader(x, s, is_b))};
     tiles.box_rows = in->transposed ? TRANSPOSED_BOX_ROWS
-                     : gated        ? code->gate_columns / 2
+                     : gated        ? code->gate_columns / 2 - gate_gap(x, s)
                                     : tiles.tile_rows >> tiles.shared;
     tiles.edge_rows = in->transposed ? 0 : (tiles.rows >> gated) % tiles.box_rows;
     /* More than half a ring only delays the loads proper. */
@@ -142,7 +152,7 @@ static weft_status map_output(const product *x, const schedule *s, wgmma_argumen
         shape.matrix_stride = common_batch_stride(batch, c->batch_stride, &shape.matrices);
     bool addressable = !finish->routed && c->column_stride == 1 && shape.pitch >= shape.length &&
                        shape.matrices <= INT32_MAX && (uintptr_t)c->data % VECTOR_BYTES == 0 &&
-                       (shape.pitch | shape.matrix_stride) * shape.size % VECTOR_BYTES == 0;
+                       is_vector_stride((shape.pitch | shape.matrix_stride) * shape.size);
     for (int32_t axis = 0; axis < batch->rank; axis++) {
         addressable &= c->batch_stride[axis] >= 0;
         arguments->c_batch_stride[axis] = c->batch_stride[axis] / max_i64(shape.matrix_stride, 1);

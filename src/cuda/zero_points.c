@@ -5,8 +5,9 @@
 
 enum { TERM_BYTES = 2 * sizeof(int32_t) };
 
-static bool has_zero_points(const product *x) {
-    return x->problem->scaling.kind == ZERO_POINTS && x->k > 0;
+/* CUDA cores subtract them as they go. */
+static bool needs_terms(const product *x) {
+    return x->problem->scaling.kind == ZERO_POINTS && x->k > 0 && x->kernel->family != FAMILY_FMA;
 }
 
 /* Fills in all but the addresses of one input's job, and the strides of its terms. */
@@ -30,7 +31,7 @@ static zero_job plan_job(const product *x, bool is_b, view *terms) {
 }
 
 int64_t zero_term_bytes(const product *x) {
-    if (!has_zero_points(x))
+    if (!needs_terms(x))
         return 0;
     view terms;
     const int64_t lines = plan_job(x, false, &terms).lines + plan_job(x, true, &terms).lines;
@@ -45,7 +46,7 @@ int64_t zero_term_bytes_bound(const problem *largest) {
 }
 
 weft_status prepare_zero_terms(const product *x, char *workspace, epilogue *finish) {
-    finish->has_zero_points = has_zero_points(x);
+    finish->has_zero_points = needs_terms(x);
     if (!finish->has_zero_points)
         return WEFT_OK;
     zero_arguments arguments = {.routes = finish->routes, .k = x->k};

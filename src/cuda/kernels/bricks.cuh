@@ -82,6 +82,11 @@ class brick_reader {
     DEVICE brick_reader(const code_layout &layout, const char *brick, unsigned first, unsigned seat)
         : layout_(layout), brick_(brick), first_(first), seat_(seat) {}
 
+    DEVICE void move_to(const char *brick, unsigned first) {
+        brick_ = brick;
+        first_ = first;
+    }
+
     template <int Count>
     DEVICE void read_nibbles(uint32_t (&words)[Count]) const {
         constexpr int at_once = Count < 4 ? Count : 4;
@@ -141,9 +146,14 @@ class brick_reader {
 
     /* The rest are of both columns. Each zero point is a half's low byte, below that of `tops`. */
     template <int HighBits>
+    DEVICE uint32_t zero_points_at(unsigned offset, uint32_t tops) const {
+        return pick_bytes(read<uint16_t>(offset), tops | 8 << high_bits<HighBits>(),
+                          layout_.zero_picks);
+    }
+
+    template <int HighBits>
     DEVICE uint32_t zero_points(int slice, uint32_t tops) const {
-        return pick_bytes(read_pair<uint16_t>(layout_.zeros, slice),
-                          tops | 8 << high_bits<HighBits>(), layout_.zero_picks);
+        return zero_points_at<HighBits>(pair_offset(layout_.zeros, slice, sizeof(uint16_t)), tops);
     }
 
     DEVICE float2 plain_scales(int slice) const {

@@ -34,32 +34,26 @@ DEVICE void bulk_load(uint32_t to, const void *from, uint32_t bytes, uint32_t ba
     }
 }
 
-DEVICE void bulk_store(void *to, uint32_t from, uint32_t bytes) {
-    asm volatile("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2;" ::"l"(to), "r"(from),
-                 "r"(bytes)
-                 : "memory");
+/* The halves of cluster_sync. */
+DEVICE void cluster_arrive() {
+    asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory");
 }
 
-/* Like cluster_sync, and makes each thread's earlier writes to its block's shared memory visible to
- * the others. A fence for all memory, which is all that older toolkits have, takes 0.3 us longer.
- */
-DEVICE void cluster_publish() {
-#if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
-    asm volatile("fence.release.sync_restrict::shared::cta.cluster;" ::: "memory");
-    cluster_sync();
-    asm volatile("fence.acquire.sync_restrict::shared::cluster.cluster;" ::: "memory");
-#else
-    asm volatile("barrier.cluster.arrive;\nbarrier.cluster.wait;" ::: "memory");
-#endif
+DEVICE void cluster_wait() {
+    asm volatile("barrier.cluster.wait;" ::: "memory");
 }
 
-DEVICE float4 read_from_cluster(uint32_t address) {
-    float4 value;
-    asm volatile("ld.shared::cluster.v4.f32 {%0, %1, %2, %3}, [%4];"
-                 : "=f"(value.x), "=f"(value.y), "=f"(value.z), "=f"(value.w)
-                 : "r"(address)
+DEVICE void bulk_prefetch(const void *from, uint32_t bytes) {
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(from), "r"(bytes) : "memory");
+}
+
+/* Stores four floats at `address` in another block, and counts them on its `barrier`. */
+DEVICE void send_to_block(uint32_t block, uint32_t address, const float *values, uint32_t barrier) {
+    asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.f32"
+                 " [%0], {%1, %2, %3, %4}, [%5];" ::"r"(address_in_block(address, block)),
+                 "f"(values[0]), "f"(values[1]), "f"(values[2]), "f"(values[3]),
+                 "r"(address_in_block(barrier, block))
                  : "memory");
-    return value;
 }
 
 #endif

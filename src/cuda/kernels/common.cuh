@@ -106,6 +106,11 @@ DEVICE int warp_index() {
     return __shfl_sync(~0U, threadIdx.x / WARP, 0);
 }
 
+/* Through a shuffle, or the compiler would work the address out anew in every step. */
+DEVICE uint32_t kept(uint32_t address) {
+    return __shfl_sync(~0U, address, lane_index());
+}
+
 DEVICE uint32_t shared_address(const void *pointer) {
     return static_cast<uint32_t>(__cvta_generic_to_shared(pointer));
 }
@@ -155,7 +160,7 @@ DEVICE uint4 shifted_vector(uint4 low, uint4 high, uint32_t shift) {
 }
 
 /* From sm_90 on a kernel may start while the one before it in the stream still runs. It must call
- * this before it reads or writes global memory. */
+ * this before it reads or writes global memory, and may not read it as constant (ld.global.nc). */
 DEVICE void await_previous_kernel() {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait;" ::: "memory");

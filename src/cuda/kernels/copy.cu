@@ -111,7 +111,7 @@ DEVICE void copy_tile(const copy_job &job, int64_t block) {
         }
         UNROLL
         for (int i = 0; i < count; i++)
-            values[i] = outer + i * lines < limit ? convert<T>(__ldg(source + i * step)) : T{0};
+            values[i] = outer + i * lines < limit ? convert<T>(__ldca(source + i * step)) : T{0};
         UNROLL
         for (int i = 0; i < count; i++)
             (&tile[y][x])[i * lines * (along_rows ? COPY_TILE + 1 : 1)] = values[i];

@@ -25,14 +25,28 @@ class nibble_decoder : public brick_reader {
     static constexpr int span = Span;
     using brick_reader::brick_reader;
 
+    /* Offsets in a brick, which a loop may keep rather than work out anew. */
+    struct record_place {
+        uint32_t scales, zeros;
+    };
+
+    DEVICE record_place place_of(int slice) const {
+        return {pair_offset(layout_.scales, slice, sizeof(pair_type)),
+                pair_offset(layout_.zeros, slice, sizeof(uint16_t))};
+    }
+
     DEVICE void read_record(int slice) {
-        zeros_ = bits_as<pair_type>(zero_points<0>(slice, powers<Element>));
+        read_record(place_of(slice));
+    }
+
+    DEVICE void read_record(record_place at) {
+        zeros_ = bits_as<pair_type>(zero_points_at<0>(at.zeros, powers<Element>));
         if constexpr (!Mixed)
-            scales_ = read_pair<pair_type>(layout_.scales, slice);
+            scales_ = read<pair_type>(at.scales);
         else if constexpr (is_half<Element>)
-            factor(read_pair<nv_bfloat162>(layout_.scales, slice));
+            factor(read<nv_bfloat162>(at.scales));
         else
-            split(__half22float2(read_pair<half2>(layout_.scales, slice)));
+            split(__half22float2(read<half2>(at.scales)));
     }
 
     DEVICE void decode(int, uint32_t nibbles, fragment<Element> &weights) const {
@@ -115,7 +129,7 @@ class general_decoder : public brick_reader {
 
     DEVICE void read_record(int slice) {
         const bool has_minima =
-            Stepped && (HighBits == 0 || layout_.scheme == STEPPED_WITH_MINIMUM);
+            Stepped && (HighBits != ANY_BITS || layout_.scheme == STEPPED_WITH_MINIMUM);
         const float2 scales = Stepped ? stepped_scales(slice) : plain_scales(slice);
         const float2 sizes = __half22float2(has_minima ? minima() : half2(0, 0));
         const uint32_t zeros =
@@ -148,6 +162,39 @@ class general_decoder : public brick_reader {
     } columns_[2];
 };
 
+/* Q6_K. A code goes into the top of a float's mantissa. Its bias is then so small that its product
+ * with the scale is exact, and one FMA makes the weight. */
+template <typename Element>
+class sextet_decoder : public brick_reader {
+    static constexpr uint32_t power = 0x43000000; /* 128 */
+    static constexpr float biased_middle = 128 + 32;
+
+  public:
+    static constexpr int span = 1;
+    using brick_reader::brick_reader;
+
+    DEVICE void read_record(int slice) {
+        scales_ = stepped_scales(slice);
+    }
+
+    DEVICE void decode(int slice, uint32_t nibbles, fragment<Element> &weights) const {
+        UNROLL
+        for (int i = 0; i < 4; i++) {
+            const uint32_t bytes = codes<2>(slice, nibbles, i % 2);
+            const float scale = i % 2 ? scales_.y : scales_.x;
+            const auto weight = [&](int byte) {
+                const float code =
+                    __uint_as_float(__byte_perm(bytes, power, 0x7044 + 0x100 * byte));
+                return fmaf(scale, code, -biased_middle * scale);
+            };
+            weights[i] = round_pair<Element>({weight(i / 2), weight(i / 2 + 2)});
+        }
+    }
+
+  private:
+    float2 scales_;
+};
+
 /* Decodes Count slices from `first` on, and hands each to `use(index, weights)`. */
 template <typename Decoder, typename Element, int Count, typename Use>
 DEVICE void decode_run(const code_layout &layout, const char *brick, unsigned first, unsigned seat,
@@ -166,7 +213,7 @@ DEVICE void decode_run(const code_layout &layout, const char *brick, unsigned fi
 }
 
 /* Calls `action` with the tag of the decoder that the host chose. If Brief, general decoders stand
- * in for those of bytes and of stepped nibbles, which saves compiling them. */
+ * in for those of bytes and of the stepped schemes, which saves compiling them. */
 template <typename Element, bool Brief, typename Action>
 DEVICE void with_decoder(const coded_weights &b, Action action) {
     if constexpr (sizeof(Element) == 2) {
@@ -178,13 +225,17 @@ DEVICE void with_decoder(const coded_weights &b, Action action) {
     if constexpr (!Brief) {
         if (b.decoder == DECODE_BYTES)
             return action(type_tag<general_decoder<Element, false, WHOLE_BYTES>>());
-        if (b.decoder == DECODE_STEPPED_NIBBLES)
+        if (b.decoder == DECODE_STEPPED_4)
             return action(type_tag<general_decoder<Element, true, 0>>());
+        if (b.decoder == DECODE_STEPPED_5)
+            return action(type_tag<general_decoder<Element, true, 1>>());
+        if (b.decoder == DECODE_STEPPED_6)
+            return action(type_tag<sextet_decoder<Element>>());
+    } else if (b.decoder >= DECODE_STEPPED_4) {
+        return action(type_tag<general_decoder<Element, true, ANY_BITS>>());
     }
     if (b.decoder == DECODE_E2M1)
         action(type_tag<e2m1_decoder<Element>>());
-    else if (b.decoder >= DECODE_STEPPED_NIBBLES)
-        action(type_tag<general_decoder<Element, true, ANY_BITS>>());
     else
         action(type_tag<general_decoder<Element, false, ANY_BITS>>());
 }

@@ -2,6 +2,7 @@
  * published order of `reproducible` unless K is split. */
 #include "cuda/kernels/async_copy.cuh"
 #include "cuda/kernels/epilogue.cuh"
+#include "cuda/kernels/sharers.cuh"
 
 namespace {
 
@@ -13,13 +14,8 @@ constexpr int GROUP = 4, DEPTH = 8, STAGES = 4;
 template <int Rows>
 constexpr int stage_pitch = Rows + 4;
 
-/* Through a shuffle, or the compiler would work the address out anew in every step. */
-DEVICE uint32_t kept(uint32_t address) {
-    return __shfl_sync(~0U, address, lane_index());
-}
-
 template <typename T>
-DEVICE const T *kept(const T *shared) {
+DEVICE const T *kept_pointer(const T *shared) {
     return static_cast<const T *>(__cvta_shared_to_generic(kept(shared_address(shared))));
 }
 
@@ -64,7 +60,7 @@ class element_loader {
             UNROLL
             for (int i = 0; i < count; i++)
                 values[i] = k_ < depth
-                                ? convert<T>(__ldg(reinterpret_cast<const Element *>(from_[i])))
+                                ? convert<T>(__ldca(reinterpret_cast<const Element *>(from_[i])))
                                 : padding;
             UNROLL
             for (int i = 0; i < count; i++)
@@ -185,8 +181,9 @@ __global__ void __launch_bounds__(THREADS, 2)
     constexpr weft_type type = is_double<T> ? WEFT_F64 : WEFT_F32;
     const bool same_types = args.a.view.type == type && args.b.view.type == type;
     await_previous_kernel();
-    unit_queue<int64_t> queue(args.grid, blockIdx.x, gridDim.x);
+    unit_queue<int64_t> queue(args.grid, blockIdx.x / sharer_count(), gridDim.x / sharer_count());
     for (work_unit unit; queue.pop(Rows, output_width(finish, TILE_COLUMNS), unit);) {
+        take_share(args.grid, unit);
         element_loader<T, Rows> a(stages, args.a.view, finish.batch, unit, [&](int row) {
             return gathered_row(args.a, finish.routes, unit.row + row);
         });
@@ -197,8 +194,8 @@ __global__ void __launch_bounds__(THREADS, 2)
         using operands = typename thread_tile<T, Rows>::operands;
         thread_tile<T, Rows> sums;
         sums.clear_totals(totals);
-        const T *a_start = kept(stages + sums.row(0));
-        const T *b_start = kept(stages + b_offset + sums.column(0));
+        const T *a_start = kept_pointer(stages + sums.row(0));
+        const T *b_start = kept_pointer(stages + b_offset + sums.column(0));
         int steps_in_run = 0;
         run_pipeline<STAGES, DEPTH, DEPTH, operands>(
             unit.k_count,
@@ -230,7 +227,8 @@ __global__ void __launch_bounds__(THREADS, 2)
             });
         if (steps_in_run > 0 || unit.k_count == 0)
             sums.end_run(totals);
-        finish_tile(finish, unit, totals, Rows, TILE_COLUMNS);
+        const T *own_rows = add_up_tiles<Rows, TILE_COLUMNS>(totals, unit);
+        finish_tile(finish, unit, own_rows, Rows, TILE_COLUMNS);
     }
 }
 

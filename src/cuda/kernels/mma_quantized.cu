@@ -200,7 +200,7 @@ __global__ void __launch_bounds__(BRICK_SEATS, 2)
         for (float &total : totals)
             total = -0.0F; /* which leaves the first run exactly as it is */
         multiply<Shape>(args, unit, memory, totals);
-        write_sums(totals, tile, threadIdx.x);
+        write_sums<Shape::rows / 2>(totals, tile, threadIdx.x);
         finish_tile(args.finish, unit, tile, Shape::rows, SUMS_PITCH);
     }
 }

@@ -16,9 +16,9 @@ class stage_ring {
           paired_(paired) {}
 
     /* By the whole block, before any other use. */
-    DEVICE void initialize(int reading_warps) const {
+    DEVICE void initialize(int reading_warps, int producers = PRODUCERS) const {
         if (threadIdx.x < stages_) {
-            barrier_init(full(threadIdx.x), PRODUCERS);
+            barrier_init(full(threadIdx.x), producers);
             barrier_init(free(threadIdx.x), paired_ ? 2 * reading_warps : reading_warps);
             publish_barriers();
         }
@@ -30,9 +30,9 @@ class stage_ring {
     DEVICE uint32_t address() const {
         return memory_ + stage_ * stage_bytes_;
     }
-    /* Of the current stage, for wgmma. */
-    DEVICE uint64_t descriptor() const {
-        return tile_descriptor(memory_, stage_ * (stage_bytes_ >> 4));
+    /* Of the current stage, from `offset` bytes on, for wgmma. */
+    DEVICE uint64_t descriptor(uint32_t offset = 0) const {
+        return tile_descriptor(memory_, stage_ * (stage_bytes_ >> 4) + (offset >> 4));
     }
     DEVICE void advance() {
         if (++stage_ == stages_) {

@@ -66,7 +66,7 @@ class strip_reader {
         asm volatile("{\n"
                      ".reg .pred loads;\n"
                      "setp.ne.b32 loads, %5, 0;\n"
-                     "@loads ld.global.nc.L2::256B.v4.u32 {%0, %1, %2, %3}, [%4];\n"
+                     "@loads ld.global.L2::256B.v4.u32 {%0, %1, %2, %3}, [%4];\n"
                      "}"
                      : "+r"(words[0]), "+r"(words[1]), "+r"(words[2]), "+r"(words[3])
                      : "l"(from), "r"(int{condition}));
@@ -77,7 +77,7 @@ class strip_reader {
         asm volatile("{\n"
                      ".reg .pred loads;\n"
                      "setp.ne.b32 loads, %2, 0;\n"
-                     "@loads ld.global.nc.u16 %0, [%1];\n"
+                     "@loads ld.global.u16 %0, [%1];\n"
                      "}"
                      : "+r"(word)
                      : "l"(from), "r"(int{condition}));

@@ -52,8 +52,8 @@ class unaligned_vector {
     DEVICE void read_inner() {
         const uint4 *low = reinterpret_cast<const uint4 *>(from_ - shift());
         if (is_inner_) {
-            low_ = __ldg(low);
-            high_ = __ldg(low + (shift() != 0));
+            low_ = __ldca(low);
+            high_ = __ldca(low + (shift() != 0));
         }
     }
 
@@ -69,7 +69,7 @@ class unaligned_vector {
             if constexpr (ByBytes)
                 *words[i] = at[0] | (2 * i + 1 < left_ ? at[1] << 8 : 0);
             else
-                asm volatile("ld.global.nc.u16 %0, [%1];" : "=r"(*words[i]) : "l"(at));
+                asm volatile("ld.global.u16 %0, [%1];" : "=r"(*words[i]) : "l"(at));
         }
     }
 

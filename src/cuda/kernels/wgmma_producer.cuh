@@ -28,9 +28,12 @@ class tile_source {
         : args_(args), input_(args.inputs[is_b]),
           plane_(batch_offset(args.finish.batch, input_.batch_stride, unit.matrix)),
           step_(input_.transposed ? int2{0, slice_depth(args)} : int2{slice_depth(args), 0}) {
+        /* The halves of a gate keep their places in a narrowed tile. */
+        const bool has_gap = Tile::consumers == 1 && is_b && args.finish.gated;
+        const int spacing = has_gap ? Tile::columns / 2 : input_.box_rows;
         UNROLL
         for (int i = 0; i < most_boxes; i++) {
-            const int in_tile = (i ^ (input_.shared & blockIdx.x)) * input_.box_rows;
+            const int in_tile = (i ^ (input_.shared & blockIdx.x)) * spacing;
             const int row =
                 is_b ? b_column<Tile>(args.finish, unit.column, in_tile) : unit.row + in_tile;
             const int left = in_tile < input_.tile_rows ? input_.rows - row : 0;

@@ -29,5 +29,6 @@ DEVICE void pin_registers(uint32_t (&operand)[4]) {
 
 DEFINE_WGMMA_FROM_REGISTERS(64, 32, "{%32, %33, %34, %35}, %36")
 DEFINE_WGMMA_FROM_REGISTERS(128, 64, "{%64, %65, %66, %67}, %68")
+DEFINE_WGMMA_FROM_REGISTERS(256, 128, "{%128, %129, %130, %131}, %132")
 
 #endif

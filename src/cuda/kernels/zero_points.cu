@@ -1,13 +1,7 @@
 /* Runs before an integer product with zero points: a warp works out the terms of one row. */
-#include "cuda/kernels/routes.cuh"
+#include "cuda/kernels/integers.cuh"
 
 namespace {
-
-DEVICE uint32_t integer_at(const char *data, weft_type type, int64_t offset) {
-    return type == WEFT_S32  ? reinterpret_cast<const uint32_t *>(data)[offset]
-           : type == WEFT_S8 ? reinterpret_cast<const int8_t *>(data)[offset]
-                             : reinterpret_cast<const uint8_t *>(data)[offset];
-}
 
 DEVICE uint32_t add_bytes(uint32_t sum, uint32_t word, bool is_signed) {
     constexpr int ones = 0x01010101;
@@ -42,18 +36,13 @@ __global__ void __launch_bounds__(ZERO_WARPS *WARP)
          index += int64_t{gridDim.x} * ZERO_WARPS) {
         const bool is_b = index >= a_lines;
         const zero_job &job = args.jobs[is_b];
-        const view &input = job.input.view, &zeros = job.zero_points;
         const int64_t line = is_b ? index - a_lines : index;
         int64_t matrix = line;
         const int64_t row = take_remainder(matrix, job.rows);
-        const int64_t stored =
-            packed_row(gathered_row(job.input, args.routes, row), job.input.reordered_by);
-        const char *start = input.data + batch_offset(job.batch, input.batch_stride, matrix) +
-                            stored * input.row_stride;
-        const uint32_t sum = sum_of_row(input, start, job.needs_sums ? args.k : 0);
-        const int64_t at = batch_offset(job.batch, zeros.batch_stride, matrix) +
-                           row_in_a(is_b ? row_routes{} : args.routes, row) * zeros.row_stride;
-        const uint32_t zero = zeros.type ? integer_at(zeros.data, zeros.type, at) : 0;
+        const char *start = start_of_line(job.input, args.routes, job.batch, matrix, row);
+        const uint32_t sum = sum_of_row(job.input.view, start, job.needs_sums ? args.k : 0);
+        const uint32_t zero = zero_point_of(job.zero_points, job.batch, matrix,
+                                            row_in_a(is_b ? row_routes{} : args.routes, row));
         if (lane_index() == 0)
             reinterpret_cast<uint2 *>(job.terms)[line] =
                 is_b ? uint2{sum, zero} : uint2{zero, sum - static_cast<uint32_t>(args.k) * zero};
