@@ -1,4 +1,4 @@
-add_executable(weft_cuda_test iterators.cu mixtures.cu products.cu quantized.c)
+add_executable(weft_cuda_test iterators.cu large.cu mixtures.cu products.cu quantized.c scratch.cu)
 target_include_directories(weft_cuda_test SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 # Later GPUs compile the PTX; the one real architecture shows that it assembles.
 target_compile_options(weft_cuda_test PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-arch=sm_80>)

@@ -354,12 +354,7 @@ TEST(a_graph_replays_with_new_groups) {
     std::mt19937 random(2);
     for (int trial = 0; trial < 8; trial++) {
         const mixture x(random_recipe(random, true), options.device);
-        cudaGraph_t graph = nullptr;
-        cudaGraphExec_t replay = nullptr;
-        CHECK_CUDA(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-        CHECK_WEFT(x.queue(options));
-        CHECK_CUDA(cudaStreamEndCapture(stream, &graph));
-        CHECK_CUDA(cudaGraphInstantiate(&replay, graph, 0));
+        const cudaGraphExec_t replay = capture(stream, [&] { CHECK_WEFT(x.queue(options)); });
         for (int round = 0; round < 3; round++) {
             x.route(random);
             CHECK_CUDA(cudaGraphLaunch(replay, stream));

@@ -105,12 +105,8 @@ void check_replays(bool with_workspace) {
     options.workspace_size = with_workspace ? workspace_size : 0;
     for (const sizes s : SHAPES) {
         const product x(s);
-        cudaGraph_t graph = nullptr;
-        cudaGraphExec_t replay = nullptr;
-        CHECK_CUDA(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-        CHECK_WEFT(x.queue_product(options));
-        CHECK_CUDA(cudaStreamEndCapture(stream, &graph));
-        CHECK_CUDA(cudaGraphInstantiate(&replay, graph, 0));
+        const cudaGraphExec_t replay =
+            capture(stream, [&] { CHECK_WEFT(x.queue_product(options)); });
         for (uint32_t seed = 0; seed < 3; seed++) {
             x.queue_inputs(stream, seed);
             CHECK_CUDA(cudaGraphLaunch(replay, stream));
@@ -163,14 +159,11 @@ TEST(the_device_opens_while_a_graph_is_captured) {
     need_gpu();
     const product x(SHAPES[1]);
     const cudaStream_t stream = make_stream();
-    cudaGraph_t graph = nullptr;
-    cudaGraphExec_t replay = nullptr;
-    CHECK_CUDA(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-    weft_options options = gpu_options();
-    options.stream = stream;
-    CHECK_WEFT(x.queue(options, 1));
-    CHECK_CUDA(cudaStreamEndCapture(stream, &graph));
-    CHECK_CUDA(cudaGraphInstantiate(&replay, graph, 0));
+    const cudaGraphExec_t replay = capture(stream, [&] {
+        weft_options options = gpu_options();
+        options.stream = stream;
+        CHECK_WEFT(x.queue(options, 1));
+    });
     CHECK_CUDA(cudaGraphLaunch(replay, stream));
     x.expect_right();
 }
@@ -191,6 +184,33 @@ TEST(two_streams_run_at_once) {
         products[0].expect_right();
         products[1].expect_right();
     }
+}
+
+/* Such a thread has no context, which only some of CUDA's calls give it. */
+TEST(a_product_may_be_a_thread_s_first_call) {
+    const weft_options options = gpu_options();
+    const product x(SHAPES[0]);
+    x.queue_inputs(nullptr, 1);
+    std::thread([&] { CHECK_WEFT(x.queue_product(options)); }).join();
+    x.queue_check(nullptr);
+    x.expect_right();
+}
+
+TEST(scratch_and_frees_spare_another_thread_s_capture) {
+    weft_options options = gpu_options();
+    const cudaStream_t stream = make_stream(), captured = make_stream();
+    const product x(SHAPES[2]);
+    options.stream = stream;
+    const auto work = [&] {
+        void *memory = nullptr;
+        CHECK_WEFT(weft_device_alloc(options.device, 256, &memory));
+        weft_device_free(options.device, memory);
+        CHECK_WEFT(x.queue_product(options));
+    };
+    x.queue_inputs(stream, 1);
+    capture(captured, [&] { std::thread(work).join(); });
+    x.queue_check(stream);
+    x.expect_right();
 }
 
 /* Launches overlap, so a kernel that read too early would see the product before last. */
@@ -221,6 +241,8 @@ TEST(every_kernel_fills_the_gpu_rightly) {
     shapes.insert(shapes.end(), {{2900, 3000, 200, false},
                                  {2200, 5008, 136, true, true},
                                  {128, 6000, 1024},
+                                 {5, 2 * 7003, 512, true, true}, /* a gate in narrowed tiles */
+                                 {16, 2 * 3080, 256, true, true},
                                  {700, 4352, 192, false, true}});
     for (const sizes s : shapes) {
         const product x(s);
@@ -234,18 +256,6 @@ TEST(every_kernel_fills_the_gpu_rightly) {
         }
         CHECK(ran >= 3);
     }
-}
-
-TEST(an_output_may_pass_2_to_the_31_elements) {
-    constexpr sizes s = {66000, 33000, 8};
-    const weft_options options = gpu_options();
-    size_t available = 0, total = 0;
-    CHECK_CUDA(cudaMemGetInfo(&available, &total));
-    if (available < s.m * s.n * sizeof(float) + (1 << 30))
-        skip_test("the GPU has too little memory");
-    const product x(s);
-    CHECK_WEFT(x.queue(options, 1));
-    x.expect_right();
 }
 
 /* It lets `reproducible` turn to a kernel that needs no copies, where those would be too large. */
@@ -275,31 +285,6 @@ TEST(all_tensor_core_kernels_give_the_same_reproducible_bits) {
                 weft_matmul(&a, &b, &c, &options) == WEFT_OK && output.download() != expected)
                 FAIL("%s differs in %s", options.kernel, weft_type_name(type));
         }
-    }
-}
-
-TEST(short_rows_keep_scratch_within_the_operands) {
-    constexpr int64_t m = 12000000, k = 3;
-    weft_options options = gpu_options();
-    options.reproducible = 1;
-    /* Each type's 1, which for bytes serves twice. */
-    const struct {
-        weft_type type;
-        uint16_t one;
-    } kinds[] = {{WEFT_BF16, 0x3F80}, {WEFT_S8, 0x0101}, {WEFT_E4M3, 0x3838}};
-    for (const auto &kind : kinds) {
-        const size_t size = weft_type_bits(kind.type) / 8;
-        const device_array<uint16_t> ones(std::vector<uint16_t>(m * k, kind.one));
-        const device_array<uint16_t> output(m);
-        const weft_tensor a = weft_matrix(ones.data(), kind.type, m, k);
-        const weft_tensor b = weft_matrix(ones.data(), kind.type, k, 1);
-        const weft_tensor c = weft_matrix(output.data(), WEFT_BF16, m, 1);
-        weft_plan *plan = nullptr;
-        CHECK_WEFT(weft_plan_create(&a, &b, &c, &options, &plan));
-        CHECK(weft_plan_workspace_size(plan) <= (m + 1) * k * size + 2 * m + (64 << 20));
-        CHECK_WEFT(weft_plan_run(plan, &a, &b, &c, nullptr));
-        CHECK(output.download() == std::vector<uint16_t>(m, __bfloat16_as_ushort(float{k})));
-        weft_plan_free(plan);
     }
 }
 

@@ -144,11 +144,13 @@ static void clear(const weft_tensor *c) {
 static void compare(const weft_tensor *c, const weft_tensor *expected, const char *kernel,
                     int32_t trial) {
     const weft_tensor result = copied_to_host(c);
-    const float *actual = result.data, *right = expected->data;
-    for (int64_t i = 0; i < count_of(c); i++)
-        if (actual[i] != right[i])
+    for (int64_t i = 0; i < count_of(c); i++) {
+        const double actual = load_element(c->type, result.data, i);
+        const double right = load_element(c->type, expected->data, i);
+        if (actual != right)
             FAIL("%s, case %d: output (%ld, %ld) is %a, not %a", kernel, trial,
-                 (long)(i / c->shape[1]), (long)(i % c->shape[1]), actual[i], right[i]);
+                 (long)(i / c->shape[1]), (long)(i % c->shape[1]), actual, right);
+    }
     free(result.data);
 }
 
@@ -281,6 +283,40 @@ TEST(large_quantized_products_equal_dense_ones) {
             free(expected.data);
         }
     }
+}
+
+/* Without an epilogue, 16-bit sums go straight out: from a cluster, from one tile a block, and from
+ * several. One K is deep enough for a second kernel to add up clusters, and one has a tail. */
+TEST(plain_quantized_products_equal_dense_ones) {
+    static const recipe recipes[] = {{WEFT_ENCODING_INT4, WEFT_BF16, 128, PLAIN},
+                                     {WEFT_ENCODING_INT4, WEFT_F16, 32, ZEROS}};
+    static const int64_t shapes[][3] = {{1, 1000, 5000},  {15, 264, 4000},   {101, 1288, 2500},
+                                        {300, 520, 1300}, {2390, 2440, 300}, {100, 202, 40000},
+                                        {125, 6000, 2100}};
+    const weft_options options = gpu_options();
+    for (int32_t i = 0; i < 2 * COUNT_OF(shapes); i++) {
+        const int64_t m = shapes[i / 2][0], n = shapes[i / 2][1], k = shapes[i / 2][2];
+        const weft_type type = activation_types[i / 2 % 2];
+        const weights w = make_weights(&recipes[i % 2], 0, k, n, false, true);
+        const weft_tensor dense = moved_to_gpu(w.decoded);
+        const weft_tensor a = moved_to_gpu(filled(host_array(type, 0, m, k), -2, 2));
+        const weft_tensor c = moved_to_gpu(host_array(type, 0, m, n));
+        CHECK_WEFT(weft_matmul(&a, &dense, &c, &options));
+        const weft_tensor expected = copied_to_host(&c);
+        check_kernels(&a, &w.packed, &c, options, &expected, &expected, i);
+        free(expected.data);
+    }
+}
+
+TEST(misaligned_quantized_weights_are_refused) {
+    static const recipe r = {WEFT_ENCODING_INT4, WEFT_BF16, 128, PLAIN};
+    const weft_options options = gpu_options();
+    weights w = make_weights(&r, 0, 128, 8, false, true);
+    const weft_tensor a = moved_to_gpu(host_array(WEFT_BF16, 0, 1, 128));
+    const weft_tensor c = moved_to_gpu(host_array(WEFT_BF16, 0, 1, 8));
+    w.packed.data = (char *)w.packed.data + 4;
+    CHECK_EQUAL(weft_matmul(&a, &w.packed, &c, &options), WEFT_INVALID);
+    CHECK_WEFT(weft_device_synchronize(gpu, NULL));
 }
 
 /* Whichever kernel takes a reproducible product, and however few its rows. With f32 activations the

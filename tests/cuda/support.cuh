@@ -41,6 +41,18 @@ inline cudaStream_t make_stream() {
     return stream;
 }
 
+/* The graph of what `queue` puts on the stream. */
+template <typename Queue>
+cudaGraphExec_t capture(cudaStream_t stream, Queue queue) {
+    cudaGraph_t graph = nullptr;
+    cudaGraphExec_t replay = nullptr;
+    CHECK_CUDA(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    queue();
+    CHECK_CUDA(cudaStreamEndCapture(stream, &graph));
+    CHECK_CUDA(cudaGraphInstantiate(&replay, graph, 0));
+    return replay;
+}
+
 inline void finish_kernels() {
     CHECK_CUDA(cudaGetLastError());
     CHECK_CUDA(cudaDeviceSynchronize());
