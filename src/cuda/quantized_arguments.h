@@ -68,7 +68,7 @@ typedef struct hopper_coded_arguments {
     bool prefetches_lines;
     bool read_once; /* b, by the whole grid */
     bool is_f16;
-    bool stores_plainly; /* the sums go straight to 16-bit rows of whole, aligned pairs */
+    bool stores_plainly; /* the sums go straight to rows of whole, aligned pairs */
     coded_weights b;
     int64_t a_batch_stride[MAX_BATCH_RANK]; /* along the map's third axis */
     epilogue finish;

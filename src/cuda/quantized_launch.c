@@ -168,17 +168,18 @@ static void plan_prefetches(const product *x, const schedule *s, hopper_coded_ar
 
 static bool stores_plainly(const epilogue *finish) {
     const view *c = &finish->c;
-    int64_t ragged = (int64_t)((uintptr_t)c->data / 2) | c->row_stride | finish->n;
+    int64_t ragged =
+        (int64_t)((uintptr_t)c->data / (uintptr_t)type_size(c->type)) | c->row_stride | finish->n;
     for (int32_t axis = 0; axis < finish->batch.rank; axis++)
         ragged |= c->batch_stride[axis];
     return finish->step_count == 0 && finish->alpha.f32 == 1 && !finish->routed &&
-           type_size(c->type) == 2 && c->column_stride == 1 && ragged % 2 == 0;
+           c->column_stride == 1 && ragged % 2 == 0;
 }
 
 /* See add_up_halves. One warpgroup never frees the tail's stages, so the ring must hold it all. */
 static int32_t tail_bricks(const product *x, const schedule *s, const epilogue *finish) {
     const int32_t tail = decodes_by_lines(x) ? 3 : 2; /* which last as long as the sending */
-    const bool fits = bricks_in_panel(x->problem->b_format) >= 2 * (int64_t)tail &&
+    const bool fits = bricks_in_panel(x->problem->b_format) >= 2 * s->splits * tail &&
                       count_stages(x, HALF_SUMS_BYTES) >= tail;
     return x->kernel->code->rows == FULL_ROWS && s->sharers == 2 && !x->problem->is_grouped &&
                    stores_plainly(finish) && fits
@@ -190,7 +191,7 @@ static weft_status launch_hopper_coded(const product *x, const schedule *s,
                                        const epilogue *finish) {
     const problem *p = x->problem;
     const int32_t tail = tail_bricks(x, s, finish);
-    const int32_t bricks = (int32_t)bricks_in_panel(p->b_format) - tail;
+    const int32_t bricks = (int32_t)(bricks_in_panel(p->b_format) - s->splits * tail);
     const int32_t ways = (int32_t)s->splits * s->sharers;
     const int32_t pairs = (box_rows(x) + 1) / 2;
     hopper_coded_arguments arguments = {

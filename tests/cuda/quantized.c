@@ -285,14 +285,14 @@ TEST(large_quantized_products_equal_dense_ones) {
     }
 }
 
-/* Without an epilogue, 16-bit sums go straight out: from a cluster, from one tile a block, and from
- * several. One K is deep enough for a second kernel to add up clusters, and one has a tail. */
+/* Without an epilogue, sums go straight out: from a cluster, from one tile a block, and from
+ * several. The last shapes have a second kernel that adds up clusters, a tail, and both. */
 TEST(plain_quantized_products_equal_dense_ones) {
     static const recipe recipes[] = {{WEFT_ENCODING_INT4, WEFT_BF16, 128, PLAIN},
                                      {WEFT_ENCODING_INT4, WEFT_F16, 32, ZEROS}};
-    static const int64_t shapes[][3] = {{1, 1000, 5000},  {15, 264, 4000},   {101, 1288, 2500},
-                                        {300, 520, 1300}, {2390, 2440, 300}, {100, 202, 40000},
-                                        {125, 6000, 2100}};
+    static const int64_t shapes[][3] = {{1, 1000, 5000},   {15, 264, 4000},   {101, 1288, 2500},
+                                        {300, 520, 1300},  {2390, 2440, 300}, {100, 202, 40000},
+                                        {125, 6000, 2100}, {100, 2048, 16384}};
     const weft_options options = gpu_options();
     for (int32_t i = 0; i < 2 * COUNT_OF(shapes); i++) {
         const int64_t m = shapes[i / 2][0], n = shapes[i / 2][1], k = shapes[i / 2][2];

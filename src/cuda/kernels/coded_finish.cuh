@@ -11,18 +11,22 @@ DEVICE void sync_consumers() {
 }
 
 /* Left to the compiler, each of these would be a branch. */
-DEVICE void store_if(bool condition, void *to, uint32_t word) {
-    asm volatile("{\n"
-                 ".reg .pred stores;\n"
-                 "setp.ne.b32 stores, %0, 0;\n"
-                 "@stores st.global.b32 [%1], %2;\n"
-                 "}" ::"r"(int{condition}),
-                 "l"(to), "r"(word)
-                 : "memory");
+#define STORE_IF(instruction, ...)                                                                 \
+    asm volatile("{\n.reg .pred stores;\nsetp.ne.b32 stores, %0, 0;\n@stores " instruction         \
+                 "\n}" ::"r"(int{condition}),                                                      \
+                 "l"(to), __VA_ARGS__                                                              \
+                 : "memory")
+
+template <typename Element>
+DEVICE void store_pair_if(bool condition, Element *to, float first, float second) {
+    if constexpr (sizeof(Element) == sizeof(float))
+        STORE_IF("st.global.v2.f32 [%1], {%2, %3};", "f"(first), "f"(second));
+    else
+        STORE_IF("st.global.b32 [%1], %2;", "r"(pack_pair<Element>(first, second)));
 }
 
-/* Straight from the registers: a warp fills one sector in each of four rows. That takes less time
- * than gathering whole rows for bulk stores. */
+/* Straight from the registers: a warp fills whole sectors in each of four rows. That takes less
+ * time than gathering whole rows for bulk stores. */
 template <typename Tile, typename Element>
 DEVICE void store_rows(const epilogue &finish, const coded_unit &unit, row_range rows,
                        const typename Tile::sums &sums) {
@@ -30,13 +34,14 @@ DEVICE void store_rows(const epilogue &finish, const coded_unit &unit, row_range
     const unsigned seat = thread_here(), top = seat % 4 * 2, column = unit.column + seat / 4 * 2;
     const unsigned first = top - rows.begin, count = column < finish.n ? rows.end - rows.begin : 0;
     Element *to = reinterpret_cast<Element *>(c.data) + (unit.row + top) * c.row_stride + column +
-                  batch_offset(finish.batch, c.batch_stride, unit.matrix);
+                  batch_offset(finish.batch, c.batch_stride, unit.matrix) +
+                  unit.split * finish.split_stride;
     UNROLL
     for (int row = 0; row < Tile::rows; row += 8, to += 8 * c.row_stride) {
         UNROLL
         for (int i = 0; i < 2; i++)
-            store_if(first + row + i < count, to + i * c.row_stride,
-                     pack_pair<Element>(sums[row / 2 + i], sums[row / 2 + i + 2]));
+            store_pair_if(first + row + i < count, to + i * c.row_stride, sums[row / 2 + i],
+                          sums[row / 2 + i + 2]);
     }
 }
 
@@ -80,9 +85,9 @@ DEVICE void finish(const hopper_coded_arguments &args, const coded_unit &unit,
         rows = own_rows(args, rows.end);
     }
     if (args.stores_plainly)
-        return args.finish.c.type == WEFT_F16
-                   ? store_rows<Tile, half>(args.finish, unit, rows, sums)
-                   : store_rows<Tile, bf16>(args.finish, unit, rows, sums);
+        return with_type<float>(args.finish.c.type, [&](auto element) {
+            store_rows<Tile, decltype(element)>(args.finish, unit, rows, sums);
+        });
     constexpr int count = Tile::part_rows / 2;
     NO_UNROLL
     for (int part = 0; part < Tile::rows && part < rows.end; part += Tile::part_rows) {

@@ -42,6 +42,10 @@ class share_queue {
     DEVICE int bricks(const coded_unit &unit) const {
         return args_.share + (share_of(unit) < args_.larger_shares);
     }
+    /* The tails of all splits follow the shares. */
+    DEVICE int first_of_tail(const coded_unit &unit) const {
+        return args_.b.bricks - (unit.split + 1) * args_.tail;
+    }
 
   private:
     DEVICE int share_of(const coded_unit &unit) const {

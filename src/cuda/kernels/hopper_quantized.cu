@@ -47,15 +47,16 @@ DEVICE void prefetch_lines(const arguments &args, const coded_unit &unit, int fi
         tma_prefetch(args.a_map, {at.x + line * LINE_DEPTH, at.y, at.z});
 }
 
-DEVICE void prefetch(const arguments &args, const coded_unit &unit, int first, int bricks,
+template <typename Tile>
+DEVICE void prefetch(const arguments &args, const share_queue<Tile> &queue, const coded_unit &unit,
                      bool is_b) {
     if (is_b && cluster_index() < args.early_panels)
-        prefetch_bricks(args, unit, first);
+        prefetch_bricks(args, unit, queue.first_brick(unit));
     if (is_b || !args.prefetches_lines)
         return;
-    prefetch_lines(args, unit, first, bricks);
+    prefetch_lines(args, unit, queue.first_brick(unit), queue.bricks(unit));
     if (args.tail)
-        prefetch_lines(args, unit, args.b.bricks - args.tail, args.tail);
+        prefetch_lines(args, unit, queue.first_of_tail(unit), args.tail);
 }
 
 template <typename Tile>
@@ -96,10 +97,10 @@ DEVICE void produce(const arguments &args, uint32_t memory, bool is_b) {
     };
     for (coded_unit unit; queue.pop(unit);) {
         if (Tile::is_full && elect_lane())
-            prefetch(args, unit, queue.first_brick(unit), queue.bricks(unit), is_b);
+            prefetch(args, queue, unit, is_b);
         fetch(unit, queue.first_brick(unit), queue.bricks(unit));
         if (Tile::may_have_tail && args.tail)
-            fetch(unit, args.b.bricks - args.tail, args.tail);
+            fetch(unit, queue.first_of_tail(unit), args.tail);
         if (!Tile::is_full)
             break;
     }
