@@ -169,6 +169,13 @@ static void place_sums(schedule *s, const problem *p) {
     s->kernel_scales = one_run && (s->sums_in_output || p->beta == 0);
 }
 
+/* A strip's rows are read one run at a time. Against a few columns that takes less time than memory
+ * needs to start on a row, unless the rows are few enough for the prefetchers to keep following. */
+static bool streams_left_rows(const schedule *s, const problem *p) {
+    return s->run < s->block_k && !s->stage_left && s->n <= tiles_of(s)->unit &&
+           is_beyond_l2(s, p, s->m);
+}
+
 static void choose_blocks(schedule *s, const problem *p) {
     const int64_t size = s->e->element_size;
     const view left = geometry_of(s->swapped ? &p->b : &p->a, s->swapped);
@@ -180,7 +187,8 @@ static void choose_blocks(schedule *s, const problem *p) {
         round_up(min_i64(s->n, STRIP_BYTES), tiles_of(s)->unit) * s->block_k * size;
     const int64_t wanted =
         min_i64(STRIP_BYTES / row_work, s->stage_left ? TRANSPOSED_STRIP : TALLEST_STRIP);
-    s->strip = wanted >= TRANSPOSED_STRIP   ? round_down(wanted, TRANSPOSED_STRIP)
+    s->strip = streams_left_rows(s, p)      ? STREAMED_ROWS
+               : wanted >= TRANSPOSED_STRIP ? round_down(wanted, TRANSPOSED_STRIP)
                : transposes                 ? TRANSPOSED_STRIP
                : wanted >= 2 * tile_rows(s) ? round_down(wanted, 2 * tile_rows(s))
                                             : tile_rows(s);
@@ -197,7 +205,7 @@ static void choose_blocks(schedule *s, const problem *p) {
                                s->strip);
 
     const bool is_one_stream = left.row_stride * size <= CACHE_LINE * 4 && left.column_stride == 1;
-    const bool has_time = s->method != DOT && !is_swept(s);
+    const bool has_time = s->method != DOT && !is_swept(s) && !streams_left_rows(s, p);
     s->prefetches_left = has_time && !is_one_stream && is_beyond_l2(s, p, 2 * s->m);
     s->prefetches_right = has_time && !s->is_wide && is_beyond_l2(s, p, s->n);
 }
