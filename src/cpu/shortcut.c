@@ -95,24 +95,70 @@ __attribute__((noinline)) static bool try_any_order(const engine *e, const weft_
     return try_oriented(e, g, orient(g), options);
 }
 
-/* NULL unless the type and sizes suit the shortcut. */
+/* NULL unless the type and options suit the shortcut. */
 INLINE const engine *engine_for(const weft_gemm_call *g, const weft_options *options) {
     if ((unsigned)g->type > WEFT_F64 || g->alpha[0] == 0)
         return NULL;
     const engine *e = atomic_load_explicit(&shortcut_engines[g->type], memory_order_acquire);
-    const bool suits = e && has_tiny_sizes(g->m, g->n, g->k, is_reproducible(options)) &&
-                       (!is_reproducible(options) || e->routines->fused);
-    return suits ? e : NULL;
+    return e && (!is_reproducible(options) || e->routines->fused) ? e : NULL;
 }
 
-bool cpu_shortcut(const weft_gemm_call *g, const weft_options *options) {
-    const engine *e = engine_for(g, options);
-    if (!e)
+__attribute__((noinline)) static bool try_any_size(const engine *e, const weft_gemm_call *g,
+                                                   const weft_options *options) {
+    if (!has_tiny_sizes(g->m, g->n, g->k, is_reproducible(options)))
         return false;
     if (g->a.column_stride != 1 || g->b.column_stride != 1 || g->c.column_stride != 1 || g->n == 1)
         return try_any_order(e, g, options);
     /* The same again, where the compiler knows that all three are row-major. */
     return try_oriented(e, g, (tiny){g->m, g->n, g->k, g->a, g->b, g->c}, options);
+}
+
+/* Whether x begins before c by its own length or more, or after c ends. */
+INLINE bool lies_clear(uintptr_t x, uintptr_t x_bytes, uintptr_t c, uintptr_t c_bytes) {
+    return x - c + x_bytes - 1 >= x_bytes + c_bytes - 1;
+}
+
+INLINE uintptr_t bytes_of(weft_gemm_matrix x, int64_t rows, int64_t columns, int64_t size) {
+    return end_of(x, rows, columns, size) - (uintptr_t)x.data;
+}
+
+/* Sides from 2 to 33 and short pitches leave nothing to choose: the outer kernel takes the product
+ * as it lies. Choosing would take up to a fifth of such a call. */
+enum { MINUTE_SIDES = 32, MINUTE_PITCHES = 256 };
+_Static_assert(sizeof(double) * MINUTE_SIDES * MINUTE_PITCHES <= RIGHT_SPAN_BYTES &&
+                   MINUTE_SIDES + 1 <= REPRODUCIBLE_RUN,
+               "a minute product is tiny");
+
+INLINE bool try_minute(const engine *e, const weft_gemm_call *g, const tiny t) {
+    const int64_t size = e->element_size;
+    if ((((uint64_t)t.m - 2) | ((uint64_t)t.n - 2) | ((uint64_t)t.k - 2)) >= MINUTE_SIDES ||
+        (uint64_t)(t.left.row_stride | t.right.row_stride | t.out.row_stride) >= MINUTE_PITCHES ||
+        t.out.row_stride < t.n || !is_for_one_thread(&t))
+        return false;
+    const tiny_job job = {e, g, e->routines->outer, t};
+    block_product block;
+    describe_block(&job, &block);
+    const uintptr_t left = (uintptr_t)t.left.data, right = (uintptr_t)t.right.data;
+    const uintptr_t out = (uintptr_t)t.out.data, out_bytes = bytes_of(t.out, t.m, t.n, size);
+    if (!left || !right || !out || (left | right | out) & (uintptr_t)(size - 1) ||
+        !lies_clear(left, bytes_of(t.left, t.m, t.k, size), out, out_bytes) ||
+        !lies_clear(right, bytes_of(t.right, t.k, t.n, size), out, out_bytes))
+        return false;
+    job.multiply(&block);
+    return true;
+}
+
+INLINE bool try_minute_in_one_order(const engine *e, const weft_gemm_call *g) {
+    if (g->a.column_stride == 1 && g->b.column_stride == 1 && g->c.column_stride == 1)
+        return try_minute(e, g, (tiny){g->m, g->n, g->k, g->a, g->b, g->c});
+    if (g->a.row_stride == 1 && g->b.row_stride == 1 && g->c.row_stride == 1)
+        return try_minute(e, g, (tiny){g->n, g->m, g->k, turned(g->b), turned(g->a), turned(g->c)});
+    return false;
+}
+
+bool cpu_shortcut(const weft_gemm_call *g, const weft_options *options) {
+    const engine *e = engine_for(g, options);
+    return e && (try_minute_in_one_order(e, g) || try_any_size(e, g, options));
 }
 
 /* As validation leaves it, with no stride along an axis of size 1. */
@@ -170,8 +216,8 @@ _Static_assert(sizeof(kernel_call) <= sizeof(prepared_shortcut), "a plan holds a
 bool prepare_cpu_shortcut(const weft_gemm_call *g, const weft_options *options,
                           prepared_shortcut *prepared) {
     const engine *e = engine_for(g, options);
-    if (!e || g->a.column_stride != 1 || g->b.column_stride != 1 || g->c.column_stride != 1 ||
-        g->n == 1)
+    if (!e || !has_tiny_sizes(g->m, g->n, g->k, is_reproducible(options)) ||
+        g->a.column_stride != 1 || g->b.column_stride != 1 || g->c.column_stride != 1 || g->n == 1)
         return false;
     const tiny t = {g->m, g->n, g->k, g->a, g->b, g->c};
     const tiny_job job = {e, g, routine_for(e, &t, is_reproducible(options)), t};
@@ -181,19 +227,14 @@ bool prepare_cpu_shortcut(const weft_gemm_call *g, const weft_options *options,
     const int64_t size = e->element_size;
     kernel_call *call = (kernel_call *)prepared;
     *call = (kernel_call){.multiply = job.multiply,
-                          .a_bytes = end_of(t.left, t.m, t.k, size) - (uintptr_t)t.left.data,
-                          .b_bytes = end_of(t.right, t.k, t.n, size) - (uintptr_t)t.right.data,
-                          .c_bytes = end_of(t.out, t.m, t.n, size) - (uintptr_t)t.out.data,
+                          .a_bytes = bytes_of(t.left, t.m, t.k, size),
+                          .b_bytes = bytes_of(t.right, t.k, t.n, size),
+                          .c_bytes = bytes_of(t.out, t.m, t.n, size),
                           .misalignment = (uintptr_t)size - 1};
     describe_block(&job, &call->block);
     if (job.multiply == e->routines->outer && e->routines->outer_in_one_call)
         call->tiles = e->routines->outer_in_one_call(&call->block, &call->count);
     return true;
-}
-
-/* Whether x begins before c by its own length or more, or after c ends. */
-INLINE bool lies_clear(uintptr_t x, uintptr_t x_bytes, uintptr_t c, uintptr_t c_bytes) {
-    return x - c + x_bytes - 1 >= x_bytes + c_bytes - 1;
 }
 
 bool run_prepared_shortcut(const prepared_shortcut *prepared, void *a, void *b, void *c) {

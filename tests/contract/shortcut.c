@@ -2,7 +2,7 @@
  * device. Which way a call takes must not show in its bits. */
 #include "fixtures.h"
 
-enum { ELEMENTS = 1 << 14 };
+enum { ELEMENTS = 1 << 15 };
 
 static float a_data[ELEMENTS], b_data[ELEMENTS], results[2][ELEMENTS];
 
@@ -40,13 +40,44 @@ static void fill_operands(void) {
 }
 
 TEST(the_shortcut_gives_the_bits_of_the_long_way) {
-    static const int64_t sides[] = {1, 3, 20}, depths[] = {1, 37, 700};
+    static const int64_t sides[] = {1, 2, 3, 8, 20, 33, 34}, depths[] = {1, 2, 33, 37, 700};
     fill_operands();
     for (int m = 0; m < COUNT_OF(sides); m++)
         for (int n = 0; n < COUNT_OF(sides); n++)
             for (int k = 0; k < COUNT_OF(depths); k++)
                 for (int layouts = 0; layouts < LAYOUTS * LAYOUTS * LAYOUTS; layouts++)
                     check_both_ways(sides[m], sides[n], depths[k], layouts);
+}
+
+TEST(the_smallest_calls_still_check_their_operands) {
+    float *const middle = a_data + 16;
+    for (int layout = 0; layout < 2; layout++) {
+        weft_gemm_call valid = {.size = sizeof valid, .type = WEFT_F32, .m = 3, .n = 4, .k = 2};
+        valid.alpha[0] = 1;
+        valid.a = laid_out(b_data, 3, 2, layout);
+        valid.b = laid_out(b_data, 2, 4, layout);
+        valid.c = laid_out(middle, 3, 4, layout);
+        CHECK_OK(weft_gemm(&valid, NULL));
+        for (int distance = -9; distance <= 12; distance++) {
+            weft_gemm_call on_a = valid, on_b = valid;
+            on_a.a.data = on_b.b.data = middle + distance;
+            CHECK_EQUAL(weft_gemm(&on_a, NULL),
+                        distance > -6 && distance < 12 ? WEFT_INVALID : WEFT_OK);
+            CHECK_EQUAL(weft_gemm(&on_b, NULL),
+                        distance > -8 && distance < 12 ? WEFT_INVALID : WEFT_OK);
+        }
+        for (int which = 0; which < 3; which++) {
+            weft_gemm_call call = valid;
+            weft_gemm_matrix *x = which == 0 ? &call.a : which == 1 ? &call.b : &call.c;
+            x->data = (char *)x->data + 1;
+            CHECK_ERROR(weft_gemm(&call, NULL), WEFT_INVALID, "not aligned");
+            x->data = NULL;
+            CHECK_ERROR(weft_gemm(&call, NULL), WEFT_INVALID, "null");
+        }
+        weft_gemm_call folded = valid;
+        *(layout ? &folded.c.column_stride : &folded.c.row_stride) -= 1;
+        CHECK_EQUAL(weft_gemm(&folded, NULL), WEFT_INVALID);
+    }
 }
 
 TEST(a_swept_row_gives_the_bits_of_the_long_way) {

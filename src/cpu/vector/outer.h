@@ -217,13 +217,21 @@ __attribute__((noinline)) static void outer_in_parts(const block_product *block)
                (real *)block->c + panels * PANEL);
 }
 
+/* One tile, or two alike, needs none of the search in outer_in_parts. */
 static void outer(const block_product *block) {
-    const bool may_be_one_tile = block->n <= PANEL && block->m <= MAX_TILE_ROWS;
-    tile_function *const tile = may_be_one_tile ? tiles_for((size_t)block->n)[block->m] : NULL;
-    if (tile)
-        tile(block, block->a, block->b, block->c, 1);
-    else
-        outer_in_parts(block);
+    if (block->n <= PANEL && block->m <= MAX_TILE_ROWS) {
+        tile_function *const *by_rows = tiles_for((size_t)block->n);
+        const size_t rows = (size_t)block->m;
+        if (by_rows[rows]) {
+            by_rows[rows](block, block->a, block->b, block->c, 1);
+            return;
+        }
+        if (rows % 2 == 0 && by_rows[rows / 2]) {
+            by_rows[rows / 2](block, block->a, block->b, block->c, 2);
+            return;
+        }
+    }
+    outer_in_parts(block);
 }
 
 /* Strips of one height, and of at least 4 rows: shorter ones wait on their own FMAs. */
