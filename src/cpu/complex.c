@@ -13,6 +13,7 @@ static void swap(int64_t *x, int64_t *y) {
     *y = old_x;
 }
 
+/* The same elements, in the transpose. */
 static triangle mirrored(triangle part) {
     return part == UPPER_TRIANGLE ? LOWER_TRIANGLE : part == LOWER_TRIANGLE ? UPPER_TRIANGLE : part;
 }

@@ -59,11 +59,15 @@ INLINE bool is_apart(weft_gemm_matrix x, int64_t rows, int64_t columns, const ti
     return is_beside(x, rows, columns, &copy, size);
 }
 
+INLINE bool exist_aligned(uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t misalignment) {
+    return a && b && c && !((a | b | c) & misalignment);
+}
+
 /* Valid at a glance: the operands exist, and the output's rows lie apart from all else. */
 INLINE bool is_plainly_valid(const tiny *t, int64_t size) {
     const uintptr_t left = (uintptr_t)t->left.data, right = (uintptr_t)t->right.data;
     const uintptr_t out = (uintptr_t)t->out.data;
-    return left && right && out && !((left | right | out) & (uintptr_t)(size - 1)) &&
+    return exist_aligned(left, right, out, (uintptr_t)(size - 1)) &&
            (t->out.row_stride >= t->n || t->m == 1) && is_apart(t->left, t->m, t->k, t, size) &&
            is_apart(t->right, t->k, t->n, t, size);
 }
@@ -140,7 +144,7 @@ INLINE bool try_minute(const engine *e, const weft_gemm_call *g, const tiny t) {
     describe_block(&job, &block);
     const uintptr_t left = (uintptr_t)t.left.data, right = (uintptr_t)t.right.data;
     const uintptr_t out = (uintptr_t)t.out.data, out_bytes = bytes_of(t.out, t.m, t.n, size);
-    if (!left || !right || !out || (left | right | out) & (uintptr_t)(size - 1) ||
+    if (!exist_aligned(left, right, out, (uintptr_t)(size - 1)) ||
         !lies_clear(left, bytes_of(t.left, t.m, t.k, size), out, out_bytes) ||
         !lies_clear(right, bytes_of(t.right, t.k, t.n, size), out, out_bytes))
         return false;
@@ -239,7 +243,7 @@ bool prepare_cpu_shortcut(const weft_gemm_call *g, const weft_options *options,
 
 bool run_prepared_shortcut(const prepared_shortcut *prepared, void *a, void *b, void *c) {
     const kernel_call *call = (const kernel_call *)prepared;
-    if (!a || !b || !c || ((uintptr_t)a | (uintptr_t)b | (uintptr_t)c) & call->misalignment ||
+    if (!exist_aligned((uintptr_t)a, (uintptr_t)b, (uintptr_t)c, call->misalignment) ||
         !lies_clear((uintptr_t)a, call->a_bytes, (uintptr_t)c, call->c_bytes) ||
         !lies_clear((uintptr_t)b, call->b_bytes, (uintptr_t)c, call->c_bytes))
         return false;

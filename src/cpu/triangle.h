@@ -6,7 +6,6 @@
 #include "cpu/epilogue.h"
 #include "cpu/schedule.h"
 
-/* The same elements, in the transpose. */
 /* The block for the task that would otherwise have this corner. Consecutive tasks get opposite
  * blocks, which add up to a full one. Rows that miss the triangle are left out, which may be all.
  */
