@@ -42,8 +42,9 @@ weft_status create_device(weft_device *device, cl_device_id id, cl_command_queue
     if (!xe)
         return device->fail(WEFT_NO_MEMORY, "there is no memory for the device");
     pthread_mutex_init(&xe->lock, NULL);
-    xe->chip = examine_device(id);
-    const weft_status status = check_cl(device, attach(xe, queue), "opening the device");
+    weft_status status = examine_device(device, id, &xe->chip);
+    if (!status)
+        status = check_cl(device, attach(xe, queue), "opening the device");
     if (status)
         destroy_device(device);
     return status;

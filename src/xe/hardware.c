@@ -1,6 +1,7 @@
 #include "xe/hardware.h"
 
 #include "core/arithmetic.h"
+#include "core/error.h"
 
 #include <CL/cl_ext.h>
 #include <stdio.h>
@@ -34,18 +35,6 @@ static int64_t property(cl_device_id id, cl_device_info name) {
     return size == sizeof value.narrow ? value.narrow : (int64_t)value.wide;
 }
 
-static bool has_extension(cl_device_id id, const char *name) {
-    size_t size = 0;
-    cl.GetDeviceInfo(id, CL_DEVICE_EXTENSIONS, 0, NULL, &size);
-    char *list = calloc(size + 1, 1), *rest = NULL;
-    bool found = false;
-    if (list && cl.GetDeviceInfo(id, CL_DEVICE_EXTENSIONS, size, list, NULL) == CL_SUCCESS)
-        for (char *word = strtok_r(list, " ", &rest); word; word = strtok_r(NULL, " ", &rest))
-            found |= strcmp(word, name) == 0;
-    free(list);
-    return found;
-}
-
 /* 0 if the driver does not say. */
 static int64_t smallest_sub_group(cl_device_id id) {
     size_t sizes[LIST_CAPACITY] = {0}, bytes = 0;
@@ -58,11 +47,28 @@ static int64_t smallest_sub_group(cl_device_id id) {
     return (int64_t)least;
 }
 
-/* The functions that weft calls are defined only where no sub-group is smaller than theirs. */
-static bool has_dpas(cl_device_id id) {
-    return has_extension(id, "cl_intel_subgroup_2d_block_io") &&
-           has_extension(id, "cl_intel_subgroup_matrix_multiply_accumulate") &&
-           smallest_sub_group(id) == WEFT_XE_LANES;
+typedef struct extensions {
+    bool dpas, f64;
+} extensions;
+
+static weft_status read_extensions(weft_device *device, cl_device_id id, extensions *found) {
+    *found = (extensions){0};
+    size_t size = 0;
+    cl.GetDeviceInfo(id, CL_DEVICE_EXTENSIONS, 0, NULL, &size);
+    char *list = calloc(size + 1, 1), *rest = NULL;
+    if (!list)
+        return device->fail(WEFT_NO_MEMORY, "there is no memory to list a device's extensions");
+    cl.GetDeviceInfo(id, CL_DEVICE_EXTENSIONS, size, list, NULL);
+    bool blocks = false, matrices = false;
+    for (char *word = strtok_r(list, " ", &rest); word; word = strtok_r(NULL, " ", &rest)) {
+        blocks |= strcmp(word, "cl_intel_subgroup_2d_block_io") == 0;
+        matrices |= strcmp(word, "cl_intel_subgroup_matrix_multiply_accumulate") == 0;
+        found->f64 |= strcmp(word, "cl_khr_fp64") == 0;
+    }
+    free(list);
+    /* The functions that weft calls are defined only where no sub-group is smaller than theirs. */
+    found->dpas = blocks && matrices && smallest_sub_group(id) == WEFT_XE_LANES;
+    return WEFT_OK;
 }
 
 static bool is_gpu(cl_device_id id) {
@@ -81,14 +87,14 @@ static void full_name(cl_device_id id, char *text, size_t capacity) {
 
 enum { RANKS = 4, NOT_ADMITTED = RANKS };
 
-static int32_t rank_of(cl_device_id id, const char *wanted) {
+static int32_t rank_of(cl_device_id id, extensions has, const char *wanted) {
     char name[NAME_CAPACITY];
     full_name(id, name, sizeof name);
     if (wanted ? !strcasestr(name, wanted) : !is_gpu(id) && !model_is_wanted())
         return NOT_ADMITTED;
     if (!is_gpu(id))
         return model_is_wanted() ? 0 : 3;
-    if (has_dpas(id))
+    if (has.dpas)
         return 1;
     return property(id, CL_DEVICE_HOST_UNIFIED_MEMORY) ? 3 : 2; /* cards before integrated GPUs */
 }
@@ -113,10 +119,15 @@ weft_status find_device(weft_device *device, int32_t index, cl_device_id *found)
     wanted = wanted && *wanted ? wanted : NULL;
     cl_device_id ids[MOST_DEVICES];
     const int32_t count = list_devices(ids);
-    int32_t admitted = 0;
+    int32_t ranks[MOST_DEVICES], admitted = 0;
+    for (int32_t i = 0; i < count; i++) {
+        extensions has;
+        RETURN_IF_FAILED(read_extensions(device, ids[i], &has));
+        ranks[i] = rank_of(ids[i], has, wanted);
+    }
     for (int32_t rank = 0; rank < RANKS; rank++) {
         for (int32_t i = 0; i < count; i++) {
-            if (rank_of(ids[i], wanted) == rank && admitted++ == index) {
+            if (ranks[i] == rank && admitted++ == index) {
                 *found = ids[i];
                 return WEFT_OK;
             }
@@ -145,15 +156,17 @@ static int64_t largest_group(cl_device_id id) {
     return min_i64(property(id, CL_DEVICE_MAX_WORK_GROUP_SIZE), (int64_t)sides[0]);
 }
 
-hardware examine_device(cl_device_id id) {
+weft_status examine_device(weft_device *device, cl_device_id id, hardware *found) {
     enum { VECTOR_ENGINES_PER_CORE = 8, UNKNOWN_MEGAHERTZ = 1000 };
+    extensions has;
+    RETURN_IF_FAILED(read_extensions(device, id, &has));
     hardware chip = {.id = id,
                      .dpas = model_is_wanted() ? MODELLED_DPAS
-                             : has_dpas(id)    ? REAL_DPAS
+                             : has.dpas        ? REAL_DPAS
                                                : NO_DPAS,
                      .is_cpu = property(id, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU,
                      .is_intel_gpu = is_gpu(id) && property(id, CL_DEVICE_VENDOR_ID) == INTEL,
-                     .has_f64 = has_extension(id, "cl_khr_fp64"),
+                     .has_f64 = has.f64,
                      .local_bytes = property(id, CL_DEVICE_LOCAL_MEM_SIZE),
                      .largest_group = largest_group(id),
                      .largest_buffer = property(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE)};
@@ -166,7 +179,8 @@ hardware examine_device(cl_device_id id) {
         chip.cores = MODELLED_CORES;
         chip.hertz = 1e6 * MODELLED_MEGAHERTZ;
     }
-    return chip;
+    *found = chip;
+    return WEFT_OK;
 }
 
 void describe_hardware(const hardware *chip, char *text, size_t capacity) {

@@ -19,7 +19,7 @@ typedef struct hardware {
 /* Counts GPUs, the most capable first, unless WEFT_XE_DEVICE or WEFT_XE_MODEL admits others. */
 weft_status find_device(weft_device *device, int32_t index, cl_device_id *found);
 
-hardware examine_device(cl_device_id id);
+weft_status examine_device(weft_device *device, cl_device_id id, hardware *found);
 void describe_hardware(const hardware *chip, char *text, size_t capacity);
 
 #endif

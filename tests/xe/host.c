@@ -8,14 +8,16 @@ static weft_status only_the_status(weft_status status, const char *format, ...) 
 }
 
 host open_host(void) {
+    weft_device silent = {.fail = only_the_status};
     cl_device_id id = NULL;
-    if (load_opencl() || find_device(&(weft_device){.fail = only_the_status}, 0, &id)) {
+    if (load_opencl() || find_device(&silent, 0, &id)) {
         CHECK(!getenv("WEFT_XE_MODEL") && !getenv("WEFT_XE_DEVICE"));
         skip_test("OpenCL has no GPU");
     }
     cl_int error;
-    host h = {examine_device(id), .context = cl.CreateContext(NULL, 1, &id, NULL, NULL, &error)};
+    host h = {.context = cl.CreateContext(NULL, 1, &id, NULL, NULL, &error)};
     CHECK_CL(error);
+    CHECK_EQUAL(examine_device(&silent, id, &h.chip), WEFT_OK);
     h.queue = make_queue(&h, 0);
     return h;
 }

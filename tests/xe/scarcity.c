@@ -65,6 +65,12 @@ EXPORTED void free(void *block) {
 }
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
+static bool takes_f64(const weft_options *options) {
+    const weft_tensor x = weft_matrix(NULL, WEFT_F64, 1, 1);
+    char text[WEFT_EXPLAIN_CAPACITY];
+    return weft_explain(&x, &x, &x, options, text, sizeof text) == WEFT_OK;
+}
+
 static void open_pack_plan_and_run(const host *h, const weft_tensor *ones, const weft_tensor *c) {
     weft_options options = {.size = sizeof options};
     weft_tensor packed = {0};
@@ -73,6 +79,8 @@ static void open_pack_plan_and_run(const host *h, const weft_tensor *ones, const
     CHECK_CL(
         cl.EnqueueWriteBuffer(h->queue, c->data, CL_TRUE, 0, sizeof sums, sums, 0, NULL, NULL));
     weft_status status = weft_device_adopt("xe", h->queue, &options.device);
+    if (!status) /* a device that opens has lost none of its extensions */
+        CHECK_EQUAL(takes_f64(&options), h->chip.has_f64);
     const weft_pack_options packing = {sizeof packing, .device = options.device};
     status = status ? status : weft_pack(ones, &packing, &packed);
     status = status ? status : weft_plan_create(ones, &packed, c, &options, &plan);
