@@ -58,11 +58,15 @@ static const char *bid(const kernel *self, const problem *p, offer *result) {
     return make_schedule(own->e, own->method, real_form(p, &form), result);
 }
 
+static bool is_portable(const kernel *entry) {
+    return as_narrow(entry) ? is_portable_narrow(entry)
+                            : ((const cpu_kernel *)entry->traits)->e->is_portable;
+}
+
 static const char *why_generic(const problem *p, const kernel *chosen) {
     if (is_fp8(p->a.type))
         return "fp8 is widened to f32";
-    const bool is_portable = strncmp(chosen->name, "generic", strlen("generic")) == 0;
-    return is_portable ? "the kernel is portable C" : NULL;
+    return is_portable(chosen) ? "the kernel is portable C" : NULL;
 }
 
 static void settle(const problem *p, offer *chosen) {

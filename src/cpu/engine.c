@@ -31,13 +31,16 @@ static const engine *first_usable(weft_type type, bool must_fuse) {
     return NULL;
 }
 
-static void add_isa(const isa *added, const char *unavailable) {
+static void add_isa(const isa *added, bool is_portable, const char *unavailable) {
     for (int32_t type = 0; type < ACCUMULATOR_TYPES && engine_count < MAX_ENGINES; type++) {
         const isa_routines *routines = added->routines[type];
         if (!routines)
             continue;
         engine *e = &engines[engine_count];
-        *e = (engine){.isa_name = added->name, .routines = routines, .unavailable = unavailable};
+        *e = (engine){.isa_name = added->name,
+                      .routines = routines,
+                      .is_portable = is_portable,
+                      .unavailable = unavailable};
         if (!unavailable) {
             e->geometry = routines->geometry();
             e->element_size = type_size(routines->type);
@@ -55,10 +58,10 @@ int32_t find_engines(const engine **list) {
         const isa *each = &vector_isas[i];
         const char *missing = each->missing ? each->missing() : NULL;
         obstacles[i] = !missing && is_above_limit(each) ? "WEFT_MAX_ISA rules it out" : missing;
-        add_isa(each, obstacles[i]);
+        add_isa(each, false, obstacles[i]);
     }
     for (const isa *each = generic_isas; each->name; each++)
-        add_isa(each, NULL);
+        add_isa(each, true, NULL);
     *list = engines;
     return engine_count;
 }

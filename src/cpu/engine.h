@@ -7,6 +7,7 @@
 typedef struct engine {
     const char *isa_name;
     const isa_routines *routines;
+    bool is_portable;
     const char *unavailable; /* why it cannot run here, or NULL; the rest is set only if it can */
     isa_geometry geometry;
     int64_t element_size;

@@ -28,9 +28,13 @@ INLINE bool is_reproducible(const weft_options *options) {
     return always_reproducible || (options && options->reproducible);
 }
 
-INLINE uintptr_t end_of(weft_gemm_matrix x, int64_t rows, int64_t columns, int64_t size) {
-    return (uintptr_t)x.data +
-           (uintptr_t)(((rows - 1) * x.row_stride + (columns - 1) * x.column_stride + 1) * size);
+INLINE uintptr_t bytes_of(weft_gemm_matrix x, int64_t rows, int64_t columns, int64_t size) {
+    return (uintptr_t)(((rows - 1) * x.row_stride + (columns - 1) * x.column_stride + 1) * size);
+}
+
+/* Whether x begins before c by its own length or more, or after c ends. */
+INLINE bool lies_clear(uintptr_t x, uintptr_t x_bytes, uintptr_t c, uintptr_t c_bytes) {
+    return x - c + x_bytes - 1 >= x_bytes + c_bytes - 1;
 }
 
 /* Blocks of one matrix, as LAPACK has them, are apart if they share no column of it. */
@@ -52,8 +56,8 @@ __attribute__((noinline)) static bool is_beside(weft_gemm_matrix x, int64_t rows
 
 INLINE bool is_apart(weft_gemm_matrix x, int64_t rows, int64_t columns, const tiny *t,
                      int64_t size) {
-    if ((uintptr_t)x.data >= end_of(t->out, t->m, t->n, size) ||
-        end_of(x, rows, columns, size) <= (uintptr_t)t->out.data)
+    if (lies_clear((uintptr_t)x.data, bytes_of(x, rows, columns, size), (uintptr_t)t->out.data,
+                   bytes_of(t->out, t->m, t->n, size)))
         return true;
     const tiny copy = *t; /* so that the original can stay in registers */
     return is_beside(x, rows, columns, &copy, size);
@@ -115,15 +119,6 @@ __attribute__((noinline)) static bool try_any_size(const engine *e, const weft_g
         return try_any_order(e, g, options);
     /* The same again, where the compiler knows that all three are row-major. */
     return try_oriented(e, g, (tiny){g->m, g->n, g->k, g->a, g->b, g->c}, options);
-}
-
-/* Whether x begins before c by its own length or more, or after c ends. */
-INLINE bool lies_clear(uintptr_t x, uintptr_t x_bytes, uintptr_t c, uintptr_t c_bytes) {
-    return x - c + x_bytes - 1 >= x_bytes + c_bytes - 1;
-}
-
-INLINE uintptr_t bytes_of(weft_gemm_matrix x, int64_t rows, int64_t columns, int64_t size) {
-    return end_of(x, rows, columns, size) - (uintptr_t)x.data;
 }
 
 /* Sides from 2 to 33 and short pitches leave nothing to choose: the outer kernel takes the product

@@ -64,13 +64,7 @@ INLINE bool has_tiny_sizes(int64_t m, int64_t n, int64_t k, bool reproducible) {
            (k <= REPRODUCIBLE_RUN || (!reproducible && (m == 1 || n == 1)));
 }
 
-/* A single row's tiles wait on their own FMAs, and walk down the columns of a wide right operand.
- */
-INLINE bool is_for_sweeping(const engine *e, const tiny *t, bool reproducible) {
-    return t->m == 1 && t->n >= SWEPT_PANELS * e->panel && t->k >= (int64_t)2 * SWEPT_ROWS &&
-           !reproducible && t->left.column_stride == 1 && t->right.column_stride == 1;
-}
-
+/* A single row's tiles would wait on their own FMAs. */
 INLINE bool is_vector_by_matrix(const tiny *t, bool reproducible) {
     return t->m == 1 && t->n > 1 && t->k >= (int64_t)2 * SWEPT_ROWS && !reproducible &&
            t->left.column_stride == 1 && t->right.column_stride == 1;
@@ -91,12 +85,10 @@ INLINE bool has_tiny_strides(const engine *e, const tiny *t, bool reproducible) 
 
 typedef void routine(const block_product *block);
 
-/* NULL for a sweep. */
+/* NULL for a sweep, which spares a wide right operand the walk down its columns. */
 INLINE routine *routine_for(const engine *e, const tiny *t, bool reproducible) {
-    if (is_for_sweeping(e, t, reproducible))
-        return NULL;
     if (is_vector_by_matrix(t, reproducible))
-        return e->routines->vector_matrix;
+        return t->n < SWEPT_PANELS * e->panel ? e->routines->vector_matrix : NULL;
     if (t->n > 1 || t->right.row_stride != 1 || t->k < e->geometry.lanes || reproducible)
         return e->routines->outer;
     return t->m > 1 ? e->routines->dot : e->routines->inner;

@@ -14,6 +14,7 @@ static const double PORTABLE_SLOWDOWN = 1;
 #endif
 
 static kernel entries[MAX_KERNELS];
+static const kernel *first_portable; /* those after it are portable too */
 /* The best kernel with an order of its own that this CPU can run: for plain weights, and for
  * quantised ones. */
 static const narrow_kernel *own_orders[2];
@@ -31,7 +32,7 @@ static const char *bid(const kernel *self, const problem *p, offer *result) {
         keeper_of_order(p) != (own->has_own_order ? own : NULL))
         return "it does not sum in the order that `reproducible` has for these types here";
     const char *refusal = make_blocking(own, p, result);
-    if (!refusal && strcmp(own->isa, generic_isas[0].name) == 0)
+    if (!refusal && is_portable_narrow(self))
         result->seconds *= PORTABLE_SLOWDOWN;
     return refusal;
 }
@@ -62,9 +63,14 @@ static void append(weft_device *device, const narrow_kernel *const *list) {
 
 void list_narrow_kernels(weft_device *device) {
     append(device, vector_narrow_kernels);
+    first_portable = entries + device->kernel_count;
     append(device, generic_narrow_kernels);
 }
 
 const narrow_kernel *as_narrow(const kernel *entry) {
     return entry->bid == bid ? entry->traits : NULL;
+}
+
+bool is_portable_narrow(const kernel *entry) {
+    return entry >= first_portable;
 }
