@@ -13,10 +13,14 @@
 #include "cpu/triangle.h"
 #include "cpu/weights.h"
 
+#include <stdatomic.h>
+
 typedef struct job {
     const problem *p;
     const schedule *s;
-    char *pieces, *seats; /* scratch memory */
+    /* Scratch memory. */
+    char *pieces, *seats;
+    atomic_int *pieces_done; /* of each block */
 } job;
 
 /* One task: a block of sums, in the schedule's orientation, over one piece of k. */
@@ -29,8 +33,9 @@ typedef struct block {
     bool sums_are_a_strip; /* every strip reuses the same rows */
 } block;
 
-static block locate_block(const job *work, int64_t task, int64_t pieces) {
+static block locate_block(const job *work, int64_t task) {
     const schedule *s = work->s;
+    const int64_t pieces = s->pieces;
     const int64_t down = divide_up(s->m, s->block_m), across = divide_up(s->n, s->block_n);
     block b = {.p = work->p, .s = s};
     b.piece = task % pieces;
@@ -249,10 +254,26 @@ static void sum_nothing(const block *b) {
     }
 }
 
+static void add_pieces(const job *work, block *b) {
+    const schedule *s = work->s;
+    for (int half = 0; half < s->halves; half++) {
+        b->sums[half] = piece_sums(work, b, 0, half);
+        for (int64_t piece = 1; piece < s->pieces; piece++)
+            s->e->routines->apply(&(block_pass){.kind = WEFT_OP_ADD,
+                                                .rows = b->rows,
+                                                .columns = b->columns,
+                                                .x = b->sums[half].data,
+                                                .y = piece_sums(work, b, piece, half).data,
+                                                .x_stride = s->n,
+                                                .y_stride = s->n});
+    }
+    finish_rows(b, 0, b->rows, 0);
+}
+
 static void sum_block(void *argument, int64_t task, int32_t seat) {
     const job *work = argument;
     const schedule *s = work->s;
-    block b = locate_block(work, task, s->pieces);
+    block b = locate_block(work, task);
     if (b.rows == 0)
         return;
     b.right_buffer = work->seats + seat * seat_bytes(s);
@@ -268,27 +289,10 @@ static void sum_block(void *argument, int64_t task, int32_t seat) {
         sum_nothing(&b);
     for (int half = 0; b.p->k && half < s->halves; half++)
         sum_half(&b, half);
-}
-
-static void add_pieces(void *argument, int64_t task, int32_t seat) {
-    (void)seat;
-    const job *work = argument;
-    const schedule *s = work->s;
-    block b = locate_block(work, task, 1);
-    if (b.rows == 0)
-        return;
-    for (int half = 0; half < s->halves; half++) {
-        b.sums[half] = piece_sums(work, &b, 0, half);
-        for (int64_t piece = 1; piece < s->pieces; piece++)
-            s->e->routines->apply(&(block_pass){.kind = WEFT_OP_ADD,
-                                                .rows = b.rows,
-                                                .columns = b.columns,
-                                                .x = b.sums[half].data,
-                                                .y = piece_sums(work, &b, piece, half).data,
-                                                .x_stride = s->n,
-                                                .y_stride = s->n});
-    }
-    finish_rows(&b, 0, b.rows, 0);
+    /* Whoever ends a block's last piece adds them all, which spares the threads a second meeting.
+     */
+    if (s->pieces > 1 && ++work->pieces_done[task / s->pieces] == s->pieces)
+        add_pieces(work, &b);
 }
 
 /* Each task takes an equal share of the batch. */
@@ -301,11 +305,12 @@ static void multiply_tiny_share(void *argument, int64_t task, int32_t seat) {
 }
 
 static void run_blocks(const problem *p, const schedule *s, char *scratch, int32_t threads) {
-    job work = {p, s, scratch, scratch + s->pieces_bytes};
-    const int64_t blocks = divide_up(s->m, s->block_m) * divide_up(s->n, s->block_n);
+    job work = {p, s, scratch, scratch + shared_bytes(s),
+                (atomic_int *)(scratch + s->pieces_bytes)};
+    const int64_t blocks = block_count(s);
+    for (int64_t i = 0; s->pieces > 1 && i < blocks; i++)
+        atomic_init(&work.pieces_done[i], 0);
     run_tasks(&p->threading, threads, p->batch.count * s->pieces * blocks, sum_block, &work);
-    if (s->pieces > 1)
-        run_tasks(&p->threading, threads, blocks, add_pieces, &work);
 }
 
 static weft_status run_in_reserve(const problem *p, schedule s) {

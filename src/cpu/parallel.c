@@ -48,7 +48,9 @@ static void drain_in_callers_mode(void *argument, int32_t seat) {
     fegetenv(&own);
     fesetenv(&queue->mode);
     drain(queue, seat);
-    queue->flags |= fetestexcept(FE_ALL_EXCEPT);
+    const int raised = fetestexcept(FE_ALL_EXCEPT);
+    if (raised & ~queue->flags) /* every write would take the line from all the other cores */
+        queue->flags |= raised;
     fesetenv(&own);
 }
 
@@ -71,7 +73,7 @@ void run_tasks(const cpu_threading *threading, int32_t seats, int64_t count, tas
     task_queue queue;
     queue.run = run;
     queue.argument = argument;
-    atomic_init(&queue.flags, 0);
+    atomic_init(&queue.flags, fetestexcept(FE_ALL_EXCEPT));
     deal(&queue, count, seats);
     fegetenv(&queue.mode);
     if (threading->parallel_for)

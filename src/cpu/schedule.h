@@ -10,6 +10,7 @@
 #ifndef WEFT_CPU_SCHEDULE_H
 #define WEFT_CPU_SCHEDULE_H
 
+#include "core/arithmetic.h"
 #include "core/backend.h"
 #include "core/view.h"
 #include "cpu/engine.h"
@@ -104,6 +105,18 @@ static inline bool is_swept(const schedule *s) {
 
 static inline bool is_done_by_kernel(const schedule *s, const problem *p) {
     return s->sums_in_output && p->step_count == 0 && (s->kernel_scales || p->alpha == 1);
+}
+
+/* Of one matrix. */
+static inline int64_t block_count(const schedule *s) {
+    return divide_up(s->m, s->block_m) * divide_up(s->n, s->block_n);
+}
+
+/* The pieces' sums, and then a counter for each block. */
+static inline int64_t shared_bytes(const schedule *s) {
+    return s->pieces > 1
+               ? s->pieces_bytes + round_up(block_count(s) * (int64_t)sizeof(int), CACHE_LINE)
+               : 0;
 }
 
 static inline int64_t seat_bytes(const schedule *s) {

@@ -223,7 +223,7 @@ static void size_scratch(schedule *s, const problem *p) {
 
 bool shrink_schedule(schedule *s, const problem *p, int64_t bytes) {
     s->threads = 1;
-    while (s->pieces_bytes + seat_bytes(s) > bytes) {
+    while (shared_bytes(s) + seat_bytes(s) > bytes) {
         if (s->block_n > column_step(s))
             s->block_n = round_up(s->block_n / 2, column_step(s));
         else if (s->block_m > tile_rows(s))
@@ -329,7 +329,7 @@ void settle_schedule(const problem *p, offer *chosen) {
         s->prefetches_left &= is_beyond_l2(s, p, 2 * s->m / s->threads);
     }
     size_scratch(s, p);
-    const int64_t bytes = s->threads * seat_bytes(s) + s->pieces_bytes;
+    const int64_t bytes = s->threads * seat_bytes(s) + shared_bytes(s);
     chosen->workspace = bytes ? (size_t)(bytes + CACHE_LINE) : 0;
 }
 
@@ -342,6 +342,7 @@ size_t scratch_bound(const problem *largest) {
     const int64_t by_cache = 2 * (right_budget() + left_budget() + sums_budget()) +
                              (this_machine.is_amd ? 3 * wide_budget() : 0);
     const int64_t seat = by_size < (double)by_cache ? (int64_t)by_size : by_cache;
-    const int64_t pieces = largest->k >= (int64_t)2 * LEAST_PIECE ? PIECES_BYTES : 0;
+    /* Their counters take no more than one of two pieces. */
+    const int64_t pieces = largest->k >= (int64_t)2 * LEAST_PIECE ? PIECES_BYTES * 3 / 2 : 0;
     return (size_t)(thread_limit(&largest->threading) * seat + pieces + CACHE_LINE);
 }
