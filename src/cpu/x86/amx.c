@@ -14,6 +14,8 @@
 #include <unistd.h>
 
 enum { TILE_ROWS = 16, TILE_BYTES = TILE_ROWS * CACHE_LINE };
+/* Of a row of the sums, for two panels. */
+enum { PAIR_BYTES = 2 * CACHE_LINE };
 /* A product of two tiles takes 16 cycles at best; waiting for L2 and the epilogue add the rest. */
 static const double PRODUCT_CYCLES = 40;
 /* Up to so many columns use each tile of a too seldom to repay a copy. */
@@ -95,30 +97,27 @@ void amx_leave(void) {
             TILE_DOT(busd, sums, a, b);                                                            \
     } while (0)
 
-/* Sums go on from where the last block left them, so their bits depend on no blocking. */
-INLINE void begin_sums(const bool is_tall, bool adds, const char *sums, int64_t stride) {
-    if (!adds) {
-        TILE_ZERO(0);
-        TILE_ZERO(1);
-        TILE_ZERO(2);
-        TILE_ZERO(3);
-        return;
-    }
-    TILE_LOAD(0, sums, stride);
-    TILE_LOAD(1, sums + CACHE_LINE, stride);
-    if (is_tall) {
-        TILE_LOAD(2, sums + TILE_ROWS * stride, stride);
-        TILE_LOAD(3, sums + TILE_ROWS * stride + CACHE_LINE, stride);
-    }
-}
+#define EXCHANGE_TILE(tile, offset)                                                                \
+    do {                                                                                           \
+        if (finished)                                                                              \
+            TILE_STORE(tile, finished + (offset), stride);                                         \
+        if (next && adds)                                                                          \
+            TILE_LOAD(tile, next + (offset), stride);                                              \
+        else if (next)                                                                             \
+            TILE_ZERO(tile);                                                                       \
+    } while (0)
 
-INLINE void store_sums(const bool is_tall, char *sums, int64_t stride) {
-    TILE_STORE(0, sums, stride);
-    TILE_STORE(1, sums + CACHE_LINE, stride);
-    if (is_tall) {
-        TILE_STORE(2, sums + TILE_ROWS * stride, stride);
-        TILE_STORE(3, sums + TILE_ROWS * stride + CACHE_LINE, stride);
-    }
+/* Stores the `finished` sums and begins the `next`, either of which may be NULL. It goes a tile at
+ * a time, in the order of their use, so that products resume while the rest still move. Sums go on
+ * from where the last block left them, so their bits depend on no blocking. */
+INLINE void exchange_sums(const bool is_tall, char *finished, const char *next, bool adds,
+                          int64_t stride) {
+    EXCHANGE_TILE(0, 0);
+    if (is_tall)
+        EXCHANGE_TILE(2, TILE_ROWS * stride);
+    EXCHANGE_TILE(1, CACHE_LINE);
+    if (is_tall)
+        EXCHANGE_TILE(3, TILE_ROWS * stride + CACHE_LINE);
 }
 
 /* Addresses are integers, as they may lie past the end. NOLINTBEGIN(performance-no-int-to-ptr) */
@@ -158,6 +157,45 @@ static a_tiles find_a(const strip_product *product) {
     return (a_tiles){a.data, a.row_stride * type_size(a.type), CACHE_LINE};
 }
 
+/* Where one step of k finds its tiles. */
+typedef struct operand_tiles {
+    const char *upper, *left, *right;
+} operand_tiles;
+
+/* An odd last panel is repeated, into the spare columns of the sums. */
+static operand_tiles first_step(const a_tiles *a, const panel_set *b, int64_t panel) {
+    const char *left = b->data + panel * b->stride;
+    return (operand_tiles){a->first, left, panel + 1 < b->count ? left + b->stride : left};
+}
+
+INLINE void load_step(const bool is_tall, operand_tiles from, int64_t row_pitch) {
+    TILE_STREAM(6, from.left, CACHE_LINE);
+    TILE_LOAD(4, from.upper, row_pitch);
+    TILE_STREAM(7, from.right, CACHE_LINE);
+    if (is_tall)
+        TILE_LOAD(5, from.upper + TILE_ROWS * row_pitch, row_pitch);
+}
+
+/* Tiles are not renamed, so each is loaded for the next step as soon as this one is done with it.
+ */
+INLINE void multiply_step(const weft_type a_type, const bool is_tall, const bool has_next,
+                          operand_tiles next, int64_t row_pitch) {
+    ADD_PRODUCT(a_type, 0, 4, 6);
+    if (is_tall)
+        ADD_PRODUCT(a_type, 2, 5, 6);
+    if (has_next)
+        TILE_STREAM(6, next.left, CACHE_LINE);
+    ADD_PRODUCT(a_type, 1, 4, 7);
+    if (has_next)
+        TILE_LOAD(4, next.upper, row_pitch);
+    if (is_tall)
+        ADD_PRODUCT(a_type, 3, 5, 7);
+    if (has_next)
+        TILE_STREAM(7, next.right, CACHE_LINE);
+    if (has_next && is_tall)
+        TILE_LOAD(5, next.upper + TILE_ROWS * row_pitch, row_pitch);
+}
+
 INLINE void multiply_tiles(const weft_type a_type, const bool is_tall,
                            const strip_product *product) {
     const panel_set b = product->b;
@@ -166,33 +204,32 @@ INLINE void multiply_tiles(const weft_type a_type, const bool is_tall,
     const int64_t stride = product->sums_stride * WORD, steps = divide_up(b.count, 2) * chunks;
     trickle next_a = start_trickle(product->next_a, steps);
     trickle next_b = start_trickle(product->next_b, steps);
-    for (int64_t panel = 0; panel < b.count; panel += 2) {
-        /* An odd last panel is repeated, into the spare columns of the sums. */
-        const char *left = b.data + panel * b.stride;
-        const char *right = panel + 1 < b.count ? left + b.stride : left;
-        char *sums = (char *)product->sums + panel * CACHE_LINE;
-        begin_sums(is_tall, product->adds, sums, stride);
-        for (int64_t chunk = 0; chunk < chunks; chunk++) {
-            const char *upper = a.first + chunk * a.chunk_pitch;
-            TILE_STREAM(6, left + chunk * TILE_BYTES, CACHE_LINE);
-            TILE_LOAD(4, upper, a.row_pitch);
-            ADD_PRODUCT(a_type, 0, 4, 6);
-            TILE_STREAM(7, right + chunk * TILE_BYTES, CACHE_LINE);
-            ADD_PRODUCT(a_type, 1, 4, 7);
+    char *sums = product->sums;
+    operand_tiles at = first_step(&a, &b, 0);
+    load_step(is_tall, at, a.row_pitch);
+    exchange_sums(is_tall, NULL, sums, product->adds, stride);
+    for (int64_t panel = 0;; panel += 2, sums += PAIR_BYTES) {
+        for (int64_t chunk = 0;;) {
             advance_trickle(&next_a);
-            if (product->b_is_cold)
-                prefetch_panels(&b, left, chunk * TILE_BYTES);
-            if (is_tall) {
-                if (chunk < TILE_ROWS)
-                    prefetch_sums(sums, stride, chunk);
-                TILE_LOAD(5, upper + TILE_ROWS * a.row_pitch, a.row_pitch);
-                ADD_PRODUCT(a_type, 2, 5, 6);
-                ADD_PRODUCT(a_type, 3, 5, 7);
-            }
             advance_trickle(&next_b);
+            if (product->b_is_cold)
+                prefetch_panels(&b, b.data + panel * b.stride, chunk * TILE_BYTES);
+            if (is_tall && chunk < TILE_ROWS)
+                prefetch_sums(sums, stride, chunk);
+            if (++chunk == chunks)
+                break;
+            at = (operand_tiles){at.upper + a.chunk_pitch, at.left + TILE_BYTES,
+                                 at.right + TILE_BYTES};
+            multiply_step(a_type, is_tall, true, at, a.row_pitch);
         }
-        store_sums(is_tall, sums, stride);
+        if (panel + 2 >= b.count)
+            break;
+        at = first_step(&a, &b, panel + 2);
+        multiply_step(a_type, is_tall, true, at, a.row_pitch);
+        exchange_sums(is_tall, sums, sums + PAIR_BYTES, product->adds, stride);
     }
+    multiply_step(a_type, is_tall, false, at, a.row_pitch);
+    exchange_sums(is_tall, sums, NULL, false, stride);
 }
 
 INLINE void multiply_as(const weft_type a_type, const strip_product *product) {
