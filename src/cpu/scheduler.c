@@ -23,10 +23,14 @@ enum { ROWS_IN_TLB = 1056 };
 enum { WIDE_ROWS = 448 };
 /* K is cut into pieces if there are too few rows to share out. */
 enum { SPLIT_BELOW_ROWS = 128, LEAST_PIECE = 512, MOST_PIECES = 32 };
+/* A few rows by a few panels of packed weights are cut finer, so that threads get even shares. That
+ * costs a lone thread up to 4%, and saves 16 of them a fifth. */
+enum { FINE_ROWS = 32, FINE_PIECE = 128, FINE_TASKS = 48 };
 
-/* The shares of L2. The rest of it holds what streams through. */
+/* The shares of L2. The rest of it holds what streams through. Beyond a megabyte a wider block
+ * saves less than it loses, as the core's other thread and the next block want room too. */
 static int64_t right_budget(void) {
-    return this_machine.l2 * 11 / 16;
+    return min_i64(this_machine.l2, 1 << 20) * 11 / 16;
 }
 static int64_t left_budget(void) {
     return this_machine.l2 / 4;
@@ -89,17 +93,24 @@ static const char *place_operands(schedule *s, const problem *p) {
     return NULL;
 }
 
+static bool is_worth_cutting(const schedule *s, const problem *p, int64_t pieces) {
+    const double cycles = (double)p->k * (double)max_i64(s->m, 8) * (double)max_i64(s->n, 8) /
+                          (s->e->geometry.fmas_per_cycle * s->e->geometry.lanes * (double)pieces);
+    if (p->k / pieces >= LEAST_PIECE && cycles >= THREAD_CYCLES)
+        return true;
+    return pieces > 2 && format_read(p) && s->m <= FINE_ROWS && p->k / pieces >= FINE_PIECE &&
+           pieces * s->n <= FINE_TASKS * s->e->panel && 4 * cycles >= THREAD_CYCLES;
+}
+
 static void split_k(schedule *s, const problem *p) {
     s->pieces = 1;
     s->piece_k = p->k;
     if (p->reproducible || p->batch.count > 1 || s->m > SPLIT_BELOW_ROWS || s->n > PIECES_BYTES)
         return;
     const int64_t bytes = s->halves * s->m * s->n * s->e->element_size;
-    const double cycles = (double)p->k * (double)max_i64(s->m, 8) * (double)max_i64(s->n, 8) /
-                          (s->e->geometry.fmas_per_cycle * s->e->geometry.lanes);
     int64_t pieces = 1;
-    while (2 * pieces <= min_i64(MOST_PIECES, min_i64(p->k / LEAST_PIECE, PIECES_BYTES / bytes)) &&
-           2 * (double)pieces * THREAD_CYCLES <= cycles)
+    while (2 * pieces <= min_i64(MOST_PIECES, PIECES_BYTES / bytes) &&
+           is_worth_cutting(s, p, 2 * pieces))
         pieces *= 2;
     if (pieces == 1)
         return;
