@@ -63,8 +63,10 @@ static void choose_blocks(blocking *s, const problem *p) {
         (int64_t)(weight_bytes(p) * (double)shape->block_k) * shape->column_step;
     const int64_t step_bytes = max_i64(shape->b_bytes ? shape->b_bytes : in_place, 1);
     const bool is_streamed = !shape->b_bytes && p->m <= shape->strip;
-    const int64_t widest =
-        is_streamed ? WIDEST_BLOCK : b_budget() / step_bytes * shape->column_step;
+    int64_t widest = is_streamed ? WIDEST_BLOCK : b_budget() / step_bytes * shape->column_step;
+    /* Sums that one block of k completes need never leave L1. */
+    if (!is_streamed && !keeps_sums(s, p) && !is_quantized(p->b_format))
+        widest = min_i64(widest, this_machine.l1 / 2 / (shape->strip * 4));
     s->block_n = even_steps(output_columns(p), min_i64(widest, WIDEST_BLOCK), shape->column_step);
     const int64_t row_bytes = half_count(p) * (s->block_n + CACHE_LINE / 4) * 4;
     s->block_m =

@@ -66,6 +66,7 @@ typedef struct strip_product {
     void *sums;
     int64_t sums_stride; /* in elements; rows begin on cache lines */
     bool adds;           /* to the sums of earlier blocks */
+    bool finishes;       /* the nest will store them in the output next */
 
     /* Worth prefetching meanwhile (trickle.h), and maybe empty: the next strip of a, and this
      * strip's share of the next block of b. */

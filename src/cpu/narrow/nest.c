@@ -2,6 +2,7 @@
 
 #include "cpu/epilogue.h"
 #include "cpu/narrow/blocking.h"
+#include "cpu/narrow/trickle.h"
 #include "cpu/narrow/zero_points.h"
 #include "cpu/parallel.h"
 #include "cpu/reserve.h"
@@ -61,21 +62,6 @@ static char *staged_strip(const job *work, char *memory, const input_block *stri
     return memory +
            shape->a_bytes * (strip->k / shape->block_k * divide_up(work->rows, shape->strip) +
                              (strip->first - work->first_row) / shape->strip);
-}
-
-static panel_set runs_of(view v, int64_t rows, int64_t columns) {
-    const int64_t size = type_size(v.type);
-    if (v.column_stride == 1)
-        return (panel_set){v.data, rows, columns * size, v.row_stride * size};
-    if (v.row_stride == 1)
-        return (panel_set){v.data, columns, rows * size, v.column_stride * size};
-    return (panel_set){0};
-}
-
-static panel_set joined(panel_set runs) {
-    return runs.count > 1 && runs.bytes == runs.stride
-               ? (panel_set){runs.data, 1, runs.count * runs.bytes, 0}
-               : runs;
 }
 
 /* One of `parts` nearly equal shares: some of the runs, or else a piece of each. */
@@ -157,6 +143,7 @@ static void multiply_block(const task *t) {
         s->b_is_far && !s->b_bytes && (strips == 1 || (s->threads > 1 && b->k == 0));
 
     strip_product product = {.block = b, .sums_stride = sums_pitch(s), .adds = b->k > 0};
+    product.finishes = is_last && b->half == half_count(b->p) - 1;
     product.b = s->b_bytes ? own->stage_b(b, t->staged_b) : own->locate_b(b);
     if (corrects)
         gather_column_terms(b, t->where.batch, t->terms);
@@ -176,7 +163,7 @@ static void multiply_block(const task *t) {
         own->multiply(&product);
         if (is_last && corrects)
             correct_sums(b, t->where.batch, t->terms, strip.first, strip.count, sums);
-        if (is_last && b->half == half_count(b->p) - 1)
+        if (product.finishes)
             finish_strip(t, strip.first, strip.count);
     }
 }

@@ -3,7 +3,33 @@
 #define WEFT_CPU_NARROW_TRICKLE_H
 
 #include "core/arithmetic.h"
+#include "core/macros.h"
 #include "cpu/narrow/kernel.h"
+
+static inline panel_set runs_of(view v, int64_t rows, int64_t columns) {
+    const int64_t size = type_size(v.type);
+    if (v.column_stride == 1)
+        return (panel_set){v.data, rows, columns * size, v.row_stride * size};
+    if (v.row_stride == 1)
+        return (panel_set){v.data, columns, rows * size, v.column_stride * size};
+    return (panel_set){0};
+}
+
+static inline panel_set joined(panel_set runs) {
+    return runs.count > 1 && runs.bytes == runs.stride
+               ? (panel_set){runs.data, 1, runs.count * runs.bytes, 0}
+               : runs;
+}
+
+/* What the nest is about to store, if anything. Only a matrix unit is fast enough for the wait for
+ * those lines to outweigh prefetching them. */
+static inline panel_set output_runs(const strip_product *product) {
+    const input_block *b = product->block;
+    if (!product->finishes || is_scattered(b->p))
+        return (panel_set){0};
+    const view output = matrix_view(&b->p->c, &b->p->batch, b->batch);
+    return joined(runs_of(view_from(output, product->row, b->first), product->rows, b->count));
+}
 
 /* Addresses are integers, as the last may lie past the operand's end. */
 typedef struct trickle {
@@ -21,9 +47,13 @@ static inline trickle start_trickle(panel_set runs, int64_t steps) {
                      runs.stride, divide_up(lines, steps)};
 }
 
-static inline __attribute__((always_inline)) void advance_trickle(trickle *t) {
+INLINE void advance_trickle_for(const bool writing, trickle *t) {
     for (int64_t i = t->lines_per_step; i > 0; i--) {
-        __builtin_prefetch((const void *)t->next, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
+        const void *line = (const void *)t->next; /* NOLINT(performance-no-int-to-ptr) */
+        if (writing)
+            __builtin_prefetch(line, 1, 2);
+        else
+            __builtin_prefetch(line, 0, 2);
         t->next += CACHE_LINE;
     }
     if (t->lines_per_step && t->next >= t->run_end) {
@@ -32,6 +62,10 @@ static inline __attribute__((always_inline)) void advance_trickle(trickle *t) {
         if (--t->runs_left == 0)
             t->lines_per_step = 0;
     }
+}
+
+INLINE void advance_trickle(trickle *t) {
+    advance_trickle_for(false, t);
 }
 
 #endif

@@ -204,6 +204,7 @@ INLINE void multiply_tiles(const weft_type a_type, const bool is_tall,
     const int64_t stride = product->sums_stride * WORD, steps = divide_up(b.count, 2) * chunks;
     trickle next_a = start_trickle(product->next_a, steps);
     trickle next_b = start_trickle(product->next_b, steps);
+    trickle output = start_trickle(output_runs(product), steps);
     char *sums = product->sums;
     operand_tiles at = first_step(&a, &b, 0);
     load_step(is_tall, at, a.row_pitch);
@@ -212,6 +213,7 @@ INLINE void multiply_tiles(const weft_type a_type, const bool is_tall,
         for (int64_t chunk = 0;;) {
             advance_trickle(&next_a);
             advance_trickle(&next_b);
+            advance_trickle_for(true, &output);
             if (product->b_is_cold)
                 prefetch_panels(&b, b.data + panel * b.stride, chunk * TILE_BYTES);
             if (is_tall && chunk < TILE_ROWS)
