@@ -1,9 +1,9 @@
 target_sources(weft_objects PRIVATE
   backend.c cgroup.c complex.c complex_dot.c copy.c cost.c driver.c engine.c epilogue.c groups.c
   lookahead.c machine.c measure.c on_stack.c parallel.c pool.c reserve.c scheduler.c scratch.c
-  share.c shortcut.c tiny.c triangle.c weights.c generic/isas.c generic/narrow.c narrow/blocking.c
-  narrow/fp8.c narrow/lines.c narrow/list.c narrow/nest.c narrow/panels.c narrow/row_sums.c
-  narrow/zero_points.c)
+  share.c shortcut.c sweep.c tiny.c triangle.c weights.c generic/isas.c generic/narrow.c
+  narrow/blocking.c narrow/fp8.c narrow/lines.c narrow/list.c narrow/nest.c narrow/panels.c
+  narrow/row_sums.c narrow/zero_points.c)
 
 # Only these objects get an ISA's flags, so one binary runs on every CPU of its architecture.
 function(weft_add_object target source)

@@ -9,6 +9,7 @@
 #include "cpu/reserve.h"
 #include "cpu/scheduler.h"
 #include "cpu/scratch.h"
+#include "cpu/sweep.h"
 #include "cpu/tiny.h"
 #include "cpu/triangle.h"
 #include "cpu/weights.h"
@@ -151,12 +152,16 @@ static void multiply_runs(const block *b, int64_t row, block_product *product, b
         call_kernel(b, row, product);
         return;
     }
+    if (is_swept(s)) {
+        sweep_block(s->e, product);
+        return;
+    }
     block_product part = *product;
-    const int64_t size = s->e->element_size, b_step = s->method == DOT ? 1 : part.b_stride;
+    const int64_t size = s->e->element_size;
     for (int64_t done = 0; done < product->k; done += part.k) {
         part.k = min_i64(s->run, product->k - done);
         part.a = (const char *)product->a + done * size;
-        part.b = (const char *)product->b + done * b_step * size;
+        part.b = (const char *)product->b + done * part.b_stride * size;
         call_kernel(b, row, &part);
         set_blend(&part.blend, type, 1, 1);
     }

@@ -78,6 +78,10 @@ typedef struct block_pass {
 
 enum { MAX_TILE_WIDTH = 4 };
 
+/* A sweep gives outer wide blocks of these sizes. Its rows of b and of the sums may all fall into
+ * one set of L1, which has as few as 8 ways. */
+enum { SWEEP_ROWS = 2, SWEEP_DEPTH = 6 };
+
 /* A register tile is `width` units wide, and as tall as the registers then allow. */
 typedef struct tile_family {
     int32_t unit;  /* columns in one unit: a vector's lanes for outer, 1 for dot */

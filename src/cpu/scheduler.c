@@ -139,7 +139,7 @@ static int64_t streaming_depth(const schedule *s, const problem *p) {
         s->m > ROWS_BEFORE_NEXT_BLOCK / 2 || !is_beyond_l2(s, p, s->n))
         return 0;
     if (s->method == DIRECT && s->n > 2 * s->e->panel && s->m <= tile_rows(s))
-        return s->m <= 2 ? STREAMED_ROWS : 2 * STREAMED_ROWS;
+        return s->m <= SWEEP_ROWS ? SWEEP_DEPTH : 2 * STREAMED_ROWS;
     return s->m <= 16 && s->n > 2 * s->e->panel ? 4 * STREAMED_ROWS : 8 * STREAMED_ROWS;
 }
 
@@ -168,8 +168,8 @@ static void choose_depth(schedule *s, const problem *p) {
     else
         s->block_k = streamed ? depth : even_part(k, depth, CACHE_LINE / s->e->element_size);
     s->run = p->reproducible ? REPRODUCIBLE_RUN : s->block_k;
-    if (s->run == STREAMED_ROWS) /* such short runs share the overhead of a block */
-        s->block_k = min_i64(USUAL_DEPTH, k);
+    if (streamed == SWEEP_DEPTH) /* a sweep's streams are a share of the block */
+        s->block_k = min_i64((int64_t)SWEEP_DEPTH * USUAL_DEPTH, k);
 }
 
 static void place_sums(schedule *s, const problem *p) {

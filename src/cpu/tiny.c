@@ -2,6 +2,7 @@
 
 #include "core/view.h"
 #include "cpu/parallel.h"
+#include "cpu/sweep.h"
 #include "cpu/tiny_job.h"
 
 void transpose_and_call(tiny_job *job) {
@@ -32,8 +33,7 @@ static void *element(weft_gemm_matrix x, int64_t row, int64_t column, int64_t si
     return (char *)x.data + (row * x.row_stride + column * x.column_stride) * size;
 }
 
-/* A few rows of the right operand at a time are added to sums on the stack, which then reach the
- * output as a product with one. */
+/* The sums lie on the stack, and then reach the output as a product with one. */
 void sweep_one_row(const tiny_job *job) {
     _Alignas(CACHE_LINE) char sums[STACK_BYTES];
     const engine *e = job->e;
@@ -45,15 +45,10 @@ void sweep_one_row(const tiny_job *job) {
         describe_block(job, &part);
         const blend into_output = part.blend;
         part.n = min_i64(widest, t->n - column);
+        part.b = element(t->right, 0, column, size);
         part.c = sums;
         set_blend(&part.blend, job->g->type, 1, 0);
-        for (int64_t k = 0; k < t->k; k += part.k) {
-            part.k = (t->k - k - 1) % SWEPT_ROWS + 1;
-            part.a = element(t->left, 0, k, size);
-            part.b = element(t->right, k, column, size);
-            e->routines->outer(&part);
-            set_blend(&part.blend, job->g->type, 1, 1);
-        }
+        sweep_block(e, &part);
         part.k = 1;
         part.a = &one;
         part.b = sums;

@@ -15,8 +15,9 @@ enum { BRIEF_THREAD_CYCLES = 8000 };
 enum { LONGEST_SIDE = 1 << 14, LARGEST_VOLUME = 5 << 18, SIDE_PADDING = 8, DEPTH_PADDING = 4 };
 /* The right operand is read again for every strip, so it should stay near L1. */
 enum { RIGHT_SPAN_BYTES = 64 * 1024, STACK_BYTES = 32 * 1024 };
-/* The depth at which the outer kernel sweeps, and the width from which that is faster. */
-enum { SWEPT_ROWS = 8, SWEPT_PANELS = 16 };
+/* From this depth a single row has kernels of its own, and from this width a sweep is the faster.
+ */
+enum { VECTOR_DEPTH = 16, SWEPT_PANELS = 16 };
 
 /* The product as the kernel sees it: c, or its transpose if that is what has contiguous rows. */
 typedef struct tiny {
@@ -66,7 +67,7 @@ INLINE bool has_tiny_sizes(int64_t m, int64_t n, int64_t k, bool reproducible) {
 
 /* A single row's tiles would wait on their own FMAs. */
 INLINE bool is_vector_by_matrix(const tiny *t, bool reproducible) {
-    return t->m == 1 && t->n > 1 && t->k >= (int64_t)2 * SWEPT_ROWS && !reproducible &&
+    return t->m == 1 && t->n > 1 && t->k >= VECTOR_DEPTH && !reproducible &&
            t->left.column_stride == 1 && t->right.column_stride == 1;
 }
 

@@ -80,12 +80,22 @@ INLINE void dot_tile(const int rows, const int width, const block_product *block
 DOT_TILES(DEFINE_DOT_TILE)
 static tile_table dot_tiles = {DOT_TILES(DOT_ENTRY)};
 
+/* As in a sweep, a tile takes one row from each of a few equal parts of a, so that each of its
+ * streams runs on from row to row. */
 static void dot_columns(const block_product *block, int64_t first, int64_t width, int64_t count) {
+    /* Rows a multiple of 4 KiB apart share their sets of L1 with each other, and in turn with b. */
+    const int tallest = (size_t)block->a_stride * sizeof(real) % 4096 ? MAX_TILE_ROWS : 6;
     const real *b = (const real *)block->b + first * block->b_stride;
-    for (int64_t row = 0, rows; row < block->m; row += rows) {
-        rows = next_tile_rows(dot_tiles[width], block->m - row);
-        dot_tiles[width][rows](block, (const real *)block->a + row * block->a_stride, b,
-                               (real *)block->c + row * block->c_stride + first, count);
+    block_product spread = *block;
+    for (int64_t done = 0; done < block->m;) {
+        const int rows = next_rows_up_to(dot_tiles[width], tallest, block->m - done);
+        const int64_t part = (block->m - done) / rows;
+        spread.a_stride = part * block->a_stride;
+        spread.c_stride = part * block->c_stride;
+        for (int64_t row = done; row < done + part; row++)
+            dot_tiles[width][rows](&spread, (const real *)block->a + row * block->a_stride, b,
+                                   (real *)block->c + row * block->c_stride + first, count);
+        done += part * rows;
     }
 }
 

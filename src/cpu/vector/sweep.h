@@ -5,8 +5,7 @@
 
 #include "cpu/vector/tiles.h"
 
-/* The depth is the one at which the schedule streams a large b. */
-enum { SWEEP_ROWS = 2, SWEEP_WIDTH = 2, SWEEP_DEPTH = 8 };
+enum { SWEEP_WIDTH = 2 };
 _Static_assert(PANEL_VECTORS % SWEEP_WIDTH == 0, "a panel is swept in whole steps");
 
 INLINE bool can_sweep(const block_product *block) {

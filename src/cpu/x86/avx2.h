@@ -19,7 +19,8 @@ enum { PANEL_VECTORS = 2, DOT_WIDTH = 4 };
     X(1, 1) X(2, 1) X(3, 1) X(4, 1) X(5, 1) X(6, 1) X(8, 1) X(12, 1)                               \
     X(1, 2) X(2, 2) X(3, 2) X(4, 2) X(5, 2) X(6, 2)
 #define DOT_TILES(X)                                                                               \
-    X(1, 1) X(4, 1) X(8, 1) X(1, 2) X(2, 2) X(6, 2) X(1, 3) X(4, 3) X(1, 4) X(3, 4)
+    X(1, 1) X(4, 1) X(6, 1) X(8, 1) X(1, 2) X(2, 2) X(6, 2)                                        \
+    X(1, 3) X(4, 3) X(1, 4) X(3, 4)
 /* clang-format on */
 
 INLINE vec vec_load_first(const real *p, int64_t count, vec rest) {
