@@ -40,6 +40,9 @@ enum { LINE_VECTORS = PANEL_COLUMNS / LANES, MOST_WORD_ROWS = 6, MOST_WORD_VECTO
 
 /* Lines of a between two turns of prefetching: some hundreds of cycles. */
 enum { LINES_PER_TURN = 4 };
+/* The hardware's prefetchers keep up with this many streams from memory. Fewer are also asked for
+ * in advance, by so many bytes. */
+enum { AMPLE_STREAMS = 4, STREAM_DISTANCE = 2048 };
 
 typedef struct word_tile {
     word_kind kind;
@@ -95,25 +98,38 @@ INLINE void multiply_lines(word_sums sums, const word_tile tile, const int lines
 
 /* Each block is summed from zero, as the reproducible order has it. */
 INLINE void store_sums(word_sums sums, const word_tile tile, const strip_product *product,
-                       float *to, const bool adds) {
+                       float *to, int64_t spread, const bool adds) {
     const int64_t stride = product->sums_stride;
     UNROLL
     for (int i = 0; i < tile.rows; i++, to += stride) {
         UNROLL
         for (int64_t j = 0; j < tile.width; j++) {
+            float *at = to + j / LINE_VECTORS * spread * PANEL_COLUMNS + j % LINE_VECTORS * LANES;
             vec sum = sums[i][j];
             if (adds && has_integer_sums(tile.kind))
-                sum = (vec)((vec_words)vec_load(to + j * LANES) + (vec_words)sum);
+                sum = (vec)((vec_words)vec_load(at) + (vec_words)sum);
             else if (adds)
-                sum = vec_add(vec_load(to + j * LANES), sum);
-            vec_store(to + j * LANES, sum);
+                sum = vec_add(vec_load(at), sum);
+            vec_store(at, sum);
         }
     }
 }
 
-/* Beyond the last panel a tile repeats it, into the spare columns of the sums. */
+INLINE void prefetch_streams(const word_tile tile, const char *const *panels, int64_t offset,
+                             const int64_t lines) {
+    UNROLL
+    for (int64_t i = 0; i < lines * tile.width / LINE_VECTORS; i++) {
+        /* In integers, as it may lie past the end. */
+        const uintptr_t line = (uintptr_t)panels[i / lines] +
+                               (uintptr_t)(offset + STREAM_DISTANCE + i % lines * CACHE_LINE);
+        __builtin_prefetch((const void *)line, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
+    }
+}
+
+/* A tile's panels lie `spread` apart, so that each of its streams runs on into the next tile's.
+ * Beyond the last panel a tile repeats it, into the spare columns of the sums. */
 INLINE void multiply_tile(const word_tile tile, const strip_product *product, int64_t first_panel,
-                          int64_t a_lines, trickle ahead[2]) {
+                          int64_t spread, int64_t a_lines, trickle ahead[2]) {
     const int64_t b_lines = CHUNK / part_count(tile.kind);
     const int64_t a_pitch = product->block->shape->strip * CACHE_LINE;
     const int64_t words_per_line = tile.kind == WIDENED_BYTES ? 1 : part_count(tile.kind);
@@ -124,13 +140,13 @@ INLINE void multiply_tile(const word_tile tile, const strip_product *product, in
     word_sums sums;
     UNROLL
     for (int j = 0; j < tile.width; j++) {
-        panels[j] =
-            product->b.data + min_i64(first_panel + j, product->b.count - 1) * product->b.stride;
+        panels[j] = product->b.data +
+                    min_i64(first_panel + j * spread, product->b.count - 1) * product->b.stride;
         UNROLL
         for (int i = 0; i < tile.rows; i++) {
             sums[i][j] = vec_splat(0);
             if (j % LINE_VECTORS == 0)
-                __builtin_prefetch(to + i * product->sums_stride + (int64_t)j * LANES, 1);
+                __builtin_prefetch(to + i * product->sums_stride + j * spread * LANES, 1);
         }
     }
     const char *a = product->a;
@@ -141,6 +157,8 @@ INLINE void multiply_tile(const word_tile tile, const strip_product *product, in
             advance_trickle(&ahead[1]);
         }
         const int64_t end = offset + b_lines * CACHE_LINE;
+        if (tile.width < AMPLE_STREAMS * LINE_VECTORS && product->b_is_cold)
+            prefetch_streams(tile, panels, offset, b_lines);
         do {
             __asm__("" : "+r"(offset), "+r"(a)); /* or the loop is unrolled, and grows eightfold */
             multiply_lines(sums, tile, at_once, a, panels, offset);
@@ -148,20 +166,20 @@ INLINE void multiply_tile(const word_tile tile, const strip_product *product, in
         } while ((offset += at_once * CACHE_LINE) < end);
     }
     if (product->adds)
-        store_sums(sums, tile, product, to, true);
+        store_sums(sums, tile, product, to, spread, true);
     else
-        store_sums(sums, tile, product, to, false);
+        store_sums(sums, tile, product, to, spread, false);
 }
 
 INLINE void multiply_strip(const word_tile tile, const strip_product *product) {
     const int64_t terms = (has_integer_sums(tile.kind) ? 4 : 2) * CHUNK / part_count(tile.kind);
     const int64_t a_lines = divide_up(product->block->depth, terms);
-    const int64_t panels = tile.width / LINE_VECTORS;
-    const int64_t turns = divide_up(product->b.count, panels) * divide_up(a_lines, LINES_PER_TURN);
+    const int64_t tiles = divide_up(product->b.count, tile.width / LINE_VECTORS);
+    const int64_t turns = tiles * divide_up(a_lines, LINES_PER_TURN);
     trickle ahead[2] = {start_trickle(product->next_b, turns),
                         start_trickle(product->next_a, turns)};
-    for (int64_t panel = 0; panel < product->b.count; panel += panels)
-        multiply_tile(tile, product, panel, a_lines, ahead);
+    for (int64_t panel = 0; panel < tiles; panel++)
+        multiply_tile(tile, product, panel, tiles, a_lines, ahead);
 }
 
 INLINE void multiply_if_tall(const word_kind kind, const int rows, const strip_product *product) {

@@ -24,7 +24,7 @@ INLINE int tile_rows(const word_kind kind) {
 
 /* The shortest tiles are wider, to fill the pipes. */
 INLINE int tile_width(const int rows) {
-    return rows <= 2 ? 4 : PANEL_VECTORS;
+    return rows == 1 ? 4 * LINE_VECTORS : rows == 2 ? 4 : PANEL_VECTORS;
 }
 
 /* A product with 1 and 0 is one instruction where shifts are two. */
