@@ -31,6 +31,7 @@ typedef struct block {
     int64_t batch, piece, row, column, rows, columns;
     char *right_buffer, *left_buffer;
     view sums[2];
+    const void *following; /* for outer_by_panel */
     bool sums_are_a_strip; /* every strip reuses the same rows */
 } block;
 
@@ -134,6 +135,8 @@ static void call_kernel(const block *b, int64_t row, const block_product *produc
     const schedule *s = b->s;
     if (b->p->triangle)
         multiply_in_triangle(s, b->p, b->row + row, b->column, product);
+    else if (s->by_panel)
+        s->e->routines->outer_by_panel(product, b->following);
     else if (s->method != DOT)
         s->e->routines->outer(product);
     else if (s->m > 1 || s->n > 1)
@@ -191,6 +194,14 @@ static lookahead plan_next_block(const block *b, view right, int half, int64_t k
         &(weight_block){format, right.data, half, k, column, depth, columns}, tiles);
 }
 
+/* Likewise the first panel of that block, if the weights are read in place. */
+static const void *next_panel(const block *b, view right, int half, int64_t k) {
+    const int64_t column = k < b->p->k ? b->column : b->column + b->columns;
+    return column < b->s->n
+               ? weights_from(b->p->b_format, right.data, half, k % b->p->k, column).data
+               : NULL;
+}
+
 /* The strip after the one that ends at `row`, which may be the first of the next block of k. */
 static lookahead plan_next_strip(const block *b, view left, int64_t row, int64_t k, int64_t depth,
                                  int64_t tiles) {
@@ -205,7 +216,7 @@ static lookahead plan_next_strip(const block *b, view left, int64_t row, int64_t
                           tiles);
 }
 
-static void sum_half(const block *b, int half) {
+static void sum_half(block *b, int half) {
     const schedule *s = b->s;
     const problem *p = b->p;
     const int64_t first_k = b->piece * s->piece_k, end_k = min_i64(first_k + s->piece_k, p->k);
@@ -220,7 +231,8 @@ static void sum_half(const block *b, int half) {
         product.k = min_i64(s->block_k, end_k - k);
         prepare_right(b, right, half, k, product.k, &product);
         /* The next task may go to another thread, and its operands should not be pulled here. */
-        bool next_block_is_due = s->prefetches_right && (s->threads == 1 || k + product.k < end_k);
+        const bool next_is_ours = s->threads == 1 || k + product.k < end_k;
+        bool next_block_is_due = s->prefetches_right && next_is_ours;
         for (int64_t row = 0; row < b->rows; row += product.m) {
             const int64_t rows_left = b->rows - row;
             product.m = rows_left < tallest_strip(s) ? rows_left : s->strip;
@@ -232,6 +244,10 @@ static void sum_half(const block *b, int half) {
                     plan_next_block(b, right, half, k + product.k, tiles_in(b, rows_left));
                 next_block_is_due = false;
             }
+            if (s->by_panel)
+                b->following = product.m < rows_left ? product.b
+                               : next_is_ours        ? next_panel(b, right, half, k + product.k)
+                                                     : NULL;
             const view strip = prepare_left(b, left, row, k, product.m, product.k);
             const int64_t sum_row = b->sums_are_a_strip ? 0 : row;
             product.a = strip.data;

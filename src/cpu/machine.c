@@ -82,6 +82,7 @@ void probe_machine(void) {
     this_machine.is_amd = is_amd();
     /* AMD's cores keep 24 or more misses of L1 in flight; most others keep 8 to 16. */
     this_machine.prefetch_burst = this_machine.is_amd ? 32 : 12;
+    this_machine.follows_long_streams = this_machine.is_amd;
     probe_caches();
     this_machine.threads = (int32_t)min_i64(default_threads(), MAX_THREADS);
 }

@@ -14,6 +14,9 @@ typedef struct machine {
     int32_t threads;        /* the default count */
     int32_t prefetch_burst; /* lines that can be prefetched at once without stalling the core */
     bool is_amd;
+    /* Whether memory is read fastest in a few long streams side by side, as on Zen. On a Xeon,
+     * short neighbouring ones are up to a fifth faster. */
+    bool follows_long_streams;
 } machine;
 
 /* Filled by probe_machine, which runs once, when the CPU device opens. */

@@ -21,6 +21,9 @@ enum { STRIP_BYTES = 768 * 1024, TALLEST_STRIP = 8 * TRANSPOSED_STRIP };
 enum { ROWS_IN_TLB = 1056 };
 /* Fewer rows do not repay the longer copy into a wide right block. */
 enum { WIDE_ROWS = 448 };
+/* A strip of this size stays in L2 while packed panels pass it one by one. */
+enum { BY_PANEL_STRIP = 96, BY_PANEL_DEPTH = 2 * USUAL_DEPTH };
+enum { ALTERNATING_ROWS = 3, ALTERNATING_PANELS = 4, ALTERNATING_RUN = 16 };
 /* K is cut into pieces if there are too few rows to share out. */
 enum { SPLIT_BELOW_ROWS = 128, LEAST_PIECE = 512, MOST_PIECES = 32 };
 /* A few rows by a few panels of packed weights are cut finer, so that threads get even shares. That
@@ -69,6 +72,31 @@ static bool steps_may_read_output(const problem *p) {
     return false;
 }
 
+static bool is_beyond_l2(const schedule *s, const problem *p, int64_t length) {
+    return (double)length * (double)p->k * (double)(s->e->element_size * p->batch.count) >
+           (double)right_budget();
+}
+
+static bool reads_weights_in_place(const schedule *s, const problem *p) {
+    return format_read(p) && !s->stage_right;
+}
+
+/* The fewest rows read each packed panel once, and a lone stream draws a quarter less from memory
+ * than several. So a few panels take turns, in short runs. */
+static bool alternates_panels(const schedule *s, const problem *p) {
+    return reads_weights_in_place(s, p) && this_machine.follows_long_streams && !p->reproducible &&
+           s->m <= ALTERNATING_ROWS && p->k >= USUAL_DEPTH && is_beyond_l2(s, p, s->n);
+}
+
+/* A shallow product waits for its output instead. With many rows this gains only on AMD, and only
+ * if there are enough panels to repay the wait for each strip at the first. */
+static bool goes_by_panel(const schedule *s, const problem *p) {
+    if (!reads_weights_in_place(s, p) || !s->e->routines->outer_by_panel || p->reproducible ||
+        p->k < USUAL_DEPTH / 2 || alternates_panels(s, p))
+        return false;
+    return s->m <= ROWS_BEFORE_NEXT_BLOCK || (this_machine.is_amd && s->n >= 16 * s->e->panel);
+}
+
 static const char *place_operands(schedule *s, const problem *p) {
     const weft_type type = p->accumulator;
     const weft_format *format = format_read(p);
@@ -90,6 +118,7 @@ static const char *place_operands(schedule *s, const problem *p) {
         s->stage_right = !has_plain_rows(transposed_if(true, right), type, p->k);
     else
         s->stage_right = s->method == PACKED;
+    s->by_panel = goes_by_panel(s, p);
     return NULL;
 }
 
@@ -126,11 +155,6 @@ static int64_t block_budget(const schedule *s) {
     return s->m <= ROWS_BEFORE_NEXT_BLOCK ? right_budget() * 3 / 4 : right_budget();
 }
 
-static bool is_beyond_l2(const schedule *s, const problem *p, int64_t length) {
-    return (double)length * (double)p->k * (double)(s->e->element_size * p->batch.count) >
-           (double)right_budget();
-}
-
 /* With few rows, time goes into reading the right operand. If its rows are contiguous, shallow and
  * wide blocks read it in long runs from few pages. Returns 0 for other problems. */
 static int64_t streaming_depth(const schedule *s, const problem *p) {
@@ -149,7 +173,9 @@ static int64_t cached_depth(const schedule *s, const problem *p) {
     int64_t depth = this_machine.l2 >= 1 << 20 || s->is_wide ? 2 * USUAL_DEPTH : USUAL_DEPTH;
     if (s->method == DOT)
         depth = right_budget() / (min_i64(s->n, 4 * column_step(s)) * size);
-    else if (s->m <= tile_rows(s) && format_read(p) && !s->stage_right)
+    else if (s->by_panel)
+        depth = BY_PANEL_DEPTH;
+    else if (s->m <= tile_rows(s) && reads_weights_in_place(s, p))
         depth = GREATEST_DEPTH; /* each panel is one stream, read once */
     else if (s->n <= 2 * s->e->panel)
         depth = block_budget(s) / (round_up(s->n, column_step(s)) * size);
@@ -167,7 +193,9 @@ static void choose_depth(schedule *s, const problem *p) {
         s->block_k = k;
     else
         s->block_k = streamed ? depth : even_part(k, depth, CACHE_LINE / s->e->element_size);
-    s->run = p->reproducible ? REPRODUCIBLE_RUN : s->block_k;
+    s->run = p->reproducible           ? REPRODUCIBLE_RUN
+             : alternates_panels(s, p) ? min_i64(ALTERNATING_RUN, s->block_k)
+                                       : s->block_k;
     if (streamed == SWEEP_DEPTH) /* a sweep's streams are a share of the block */
         s->block_k = min_i64((int64_t)SWEEP_DEPTH * USUAL_DEPTH, k);
 }
@@ -187,26 +215,36 @@ static bool streams_left_rows(const schedule *s, const problem *p) {
            is_beyond_l2(s, p, s->m);
 }
 
-static void choose_blocks(schedule *s, const problem *p) {
-    const int64_t size = s->e->element_size;
+static int64_t strip_rows(const schedule *s, const problem *p) {
+    if (s->by_panel)
+        return even_part(s->m, s->stage_left ? TRANSPOSED_STRIP : BY_PANEL_STRIP, tile_rows(s));
+    if (streams_left_rows(s, p))
+        return STREAMED_ROWS;
     const view left = geometry_of(s->swapped ? &p->b : &p->a, s->swapped);
     const view output = geometry_of(&p->c, s->swapped);
     const bool transposes =
         (s->stage_left && left.column_stride != 1) || (s->n > 1 && output.column_stride != 1);
     /* Strips are as short as a tile, unless that is too little work to carry their overhead. */
     const int64_t row_work =
-        round_up(min_i64(s->n, STRIP_BYTES), tiles_of(s)->unit) * s->block_k * size;
+        round_up(min_i64(s->n, STRIP_BYTES), tiles_of(s)->unit) * s->block_k * s->e->element_size;
     const int64_t wanted =
         min_i64(STRIP_BYTES / row_work, s->stage_left ? TRANSPOSED_STRIP : TALLEST_STRIP);
-    s->strip = streams_left_rows(s, p)      ? STREAMED_ROWS
-               : wanted >= TRANSPOSED_STRIP ? round_down(wanted, TRANSPOSED_STRIP)
-               : transposes                 ? TRANSPOSED_STRIP
-               : wanted >= 2 * tile_rows(s) ? round_down(wanted, 2 * tile_rows(s))
-                                            : tile_rows(s);
+    return wanted >= TRANSPOSED_STRIP   ? round_down(wanted, TRANSPOSED_STRIP)
+           : transposes                 ? TRANSPOSED_STRIP
+           : wanted >= 2 * tile_rows(s) ? round_down(wanted, 2 * tile_rows(s))
+                                        : tile_rows(s);
+}
+
+static void choose_blocks(schedule *s, const problem *p) {
+    const int64_t size = s->e->element_size;
+    const view left = geometry_of(s->swapped ? &p->b : &p->a, s->swapped);
+    s->strip = strip_rows(s, p);
 
     const int64_t depth = is_swept(s) ? s->run : max_i64(s->block_k, USUAL_DEPTH / 8);
-    const int64_t widest = min_i64(block_budget(s) / (depth * size),
-                                   sums_budget_of(s) / (s->halves * tallest_strip(s) * size));
+    const int64_t widest = alternates_panels(s, p)
+                               ? ALTERNATING_PANELS * s->e->panel
+                               : min_i64(block_budget(s) / (depth * size),
+                                         sums_budget_of(s) / (s->halves * tallest_strip(s) * size));
     s->block_n = even_part(s->n, widest, column_step(s));
     s->block_m = s->m;
     if (p->k > s->block_k && s->n > 2 * s->e->panel && !p->triangle && !s->is_wide)
@@ -216,7 +254,8 @@ static void choose_blocks(schedule *s, const problem *p) {
                                s->strip);
 
     const bool is_one_stream = left.row_stride * size <= CACHE_LINE * 4 && left.column_stride == 1;
-    const bool has_time = s->method != DOT && !is_swept(s) && !streams_left_rows(s, p);
+    const bool has_time = s->method != DOT && !is_swept(s) && !streams_left_rows(s, p) &&
+                          !alternates_panels(s, p) && !s->by_panel;
     s->prefetches_left = has_time && !is_one_stream && is_beyond_l2(s, p, 2 * s->m);
     s->prefetches_right = has_time && !s->is_wide && is_beyond_l2(s, p, s->n);
 }
@@ -316,9 +355,9 @@ static bool can_stream_from_l3(const engine *e) {
  * left operand and the sums then pass less often and in longer runs, and each strip of the left one
  * meets enough panels to repay a copy into lines that share no set of L1. */
 static void widen_blocks(schedule *s, const problem *p) {
-    if (s->method != PACKED || p->triangle || s->m < WIDE_ROWS || p->k < (int64_t)2 * USUAL_DEPTH ||
-        s->block_n == s->n || !is_beyond_l2(s, p, s->n / 4 / p->batch.count) ||
-        !can_stream_from_l3(s->e))
+    if (s->method != PACKED || s->by_panel || p->triangle || s->m < WIDE_ROWS ||
+        p->k < (int64_t)2 * USUAL_DEPTH || s->block_n == s->n ||
+        !is_beyond_l2(s, p, s->n / 4 / p->batch.count) || !can_stream_from_l3(s->e))
         return;
     s->is_wide = true;
     choose_depth(s, p);

@@ -1,5 +1,6 @@
-/* Products large enough for the widest blocks, which the conformance suite's sizes do not reach.
- * Their sums are exact, and repeat with periods that no block size shares. */
+/* Products large enough for the widest blocks and for streaming from memory, which the conformance
+ * suite's sizes do not reach. Their sums are exact, and repeat with periods that no block size
+ * shares. */
 #include "families.h"
 #include "support/number.h"
 
@@ -35,7 +36,7 @@ static product large_product(weft_type type) {
 }
 
 static void check_sums(const weft_tensor *c, double added) {
-    for (int64_t i = 0; i < (int64_t)M * N; i++)
+    for (int64_t i = 0; i < c->shape[0] * N; i++)
         CHECK(load_element(c->type, c->data, i) ==
               sums[i / N % ROW_PERIOD][i % N % COLUMN_PERIOD] + added);
 }
@@ -47,22 +48,60 @@ TEST(wide_blocks_sum_in_the_output) {
     product_free(&p);
 }
 
+static void check_in_a_plan_s_workspace(product *p, const weft_tensor *b, double old_output) {
+    weft_plan *plan = NULL;
+    CHECK_OK(weft_plan_create(&p->a, b, &p->c, &p->options, &plan));
+    const size_t bytes = weft_plan_workspace_size(plan);
+    const weft_run run = {.size = sizeof run, .workspace = malloc(bytes), .workspace_size = bytes};
+    for (int64_t i = 0; i < (int64_t)M * N; i++)
+        store_element(p->c.type, p->c.data, i, old_output);
+    CHECK_OK(weft_plan_run(plan, &p->a, b, &p->c, &run));
+    check_sums(&p->c, old_output);
+    free(run.workspace);
+    weft_plan_free(plan);
+}
+
 TEST(wide_blocks_and_their_sums_fit_a_plan_s_workspace) {
     product p = large_product(WEFT_F64);
     const weft_op old = weft_add_output(1);
     p.options.ops = &old, p.options.op_count = 1, p.options.threads = 1;
     weft_tensor packed;
-    weft_plan *plan = NULL;
     CHECK_OK(weft_pack(&p.b, NULL, &packed));
-    CHECK_OK(weft_plan_create(&p.a, &packed, &p.c, &p.options, &plan));
-    const size_t bytes = weft_plan_workspace_size(plan);
-    const weft_run run = {.size = sizeof run, .workspace = malloc(bytes), .workspace_size = bytes};
-    CHECK_OK(weft_plan_run(plan, &p.a, &packed, &p.c, &run));
-    check_sums(&p.c, UNTOUCHED);
-    free(run.workspace);
-    weft_plan_free(plan);
+    check_in_a_plan_s_workspace(&p, &p.b, 3);
+    check_in_a_plan_s_workspace(&p, &packed, 5);
     weft_pack_free(&packed);
     product_free(&p);
+}
+
+static void check_each_height(product *p, const weft_tensor *b) {
+    static const int64_t heights[] = {1, 2, 3, 4, 5, 7, 13, 97, 190};
+    for (size_t i = 0; i < sizeof heights / sizeof *heights; i++) {
+        p->a.shape[0] = p->c.shape[0] = heights[i];
+        for (p->options.threads = 1; p->options.threads <= 3; p->options.threads += 2) {
+            for (int64_t j = 0; j < (heights[i] + 1) * N; j++)
+                store_element(p->c.type, p->c.data, j, UNTOUCHED);
+            CHECK_OK(weft_matmul(&p->a, b, &p->c, &p->options));
+            check_sums(&p->c, 0);
+            CHECK(load_element(p->c.type, p->c.data, heights[i] * N) == UNTOUCHED);
+        }
+    }
+}
+
+TEST(few_rows_stream_weights_however_they_are_stored) {
+    for (weft_type type = WEFT_F32; type <= WEFT_F64; type++) {
+        product p = large_product(type);
+        weft_tensor packed,
+            turned = weft_transposed(weft_matrix(malloc(sizeof(double) * N * K), type, N, K));
+        for (int64_t i = 0; i < (int64_t)N * K; i++)
+            store_element(type, turned.data, i, (double)b_value(i % K, i / K));
+        CHECK_OK(weft_pack(&p.b, NULL, &packed));
+        check_each_height(&p, &p.b);
+        check_each_height(&p, &turned);
+        check_each_height(&p, &packed);
+        weft_pack_free(&packed);
+        free(turned.data);
+        product_free(&p);
+    }
 }
 
 TEST(wide_blocks_shrink_when_memory_runs_out) {

@@ -5,6 +5,7 @@
 #ifndef WEFT_CPU_NARROW_WORDS_H
 #define WEFT_CPU_NARROW_WORDS_H
 
+#include "cpu/machine.h"
 #include "cpu/narrow/lines.h"
 #include "cpu/narrow/panels.h"
 #include "cpu/narrow/trickle.h"
@@ -126,8 +127,8 @@ INLINE void prefetch_streams(const word_tile tile, const char *const *panels, in
     }
 }
 
-/* A tile's panels lie `spread` apart, so that each of its streams runs on into the next tile's.
- * Beyond the last panel a tile repeats it, into the spare columns of the sums. */
+/* A tile's panels lie `spread` apart. Beyond the last it repeats that one, into the spare columns
+ * of the sums. */
 INLINE void multiply_tile(const word_tile tile, const strip_product *product, int64_t first_panel,
                           int64_t spread, int64_t a_lines, trickle ahead[2]) {
     const int64_t b_lines = CHUNK / part_count(tile.kind);
@@ -174,12 +175,14 @@ INLINE void multiply_tile(const word_tile tile, const strip_product *product, in
 INLINE void multiply_strip(const word_tile tile, const strip_product *product) {
     const int64_t terms = (has_integer_sums(tile.kind) ? 4 : 2) * CHUNK / part_count(tile.kind);
     const int64_t a_lines = divide_up(product->block->depth, terms);
-    const int64_t tiles = divide_up(product->b.count, tile.width / LINE_VECTORS);
+    const int64_t panels = tile.width / LINE_VECTORS, tiles = divide_up(product->b.count, panels);
     const int64_t turns = tiles * divide_up(a_lines, LINES_PER_TURN);
     trickle ahead[2] = {start_trickle(product->next_b, turns),
                         start_trickle(product->next_a, turns)};
-    for (int64_t panel = 0; panel < tiles; panel++)
-        multiply_tile(tile, product, panel, tiles, a_lines, ahead);
+    /* With its panels spread, each of a tile's streams runs on into the next tile's. */
+    const bool spreads = this_machine.follows_long_streams;
+    for (int64_t i = 0; i < tiles; i++)
+        multiply_tile(tile, product, spreads ? i : i * panels, spreads ? tiles : 1, a_lines, ahead);
 }
 
 INLINE void multiply_if_tall(const word_kind kind, const int rows, const strip_product *product) {

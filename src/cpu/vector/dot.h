@@ -3,6 +3,7 @@
 #ifndef WEFT_CPU_VECTOR_DOT_H
 #define WEFT_CPU_VECTOR_DOT_H
 
+#include "cpu/machine.h"
 #include "cpu/vector/tiles.h"
 
 /* An ISA whose vectors form no arrays defines its own dot_tile before this header. */
@@ -80,8 +81,8 @@ INLINE void dot_tile(const int rows, const int width, const block_product *block
 DOT_TILES(DEFINE_DOT_TILE)
 static tile_table dot_tiles = {DOT_TILES(DOT_ENTRY)};
 
-/* As in a sweep, a tile takes one row from each of a few equal parts of a, so that each of its
- * streams runs on from row to row. */
+/* Where long streams pay, a tile takes one row from each of a few equal parts of a, so that each
+ * runs on from row to row. */
 static void dot_columns(const block_product *block, int64_t first, int64_t width, int64_t count) {
     /* Rows a multiple of 4 KiB apart share their sets of L1 with each other, and in turn with b. */
     const int tallest = (size_t)block->a_stride * sizeof(real) % 4096 ? MAX_TILE_ROWS : 6;
@@ -89,7 +90,7 @@ static void dot_columns(const block_product *block, int64_t first, int64_t width
     block_product spread = *block;
     for (int64_t done = 0; done < block->m;) {
         const int rows = next_rows_up_to(dot_tiles[width], tallest, block->m - done);
-        const int64_t part = (block->m - done) / rows;
+        const int64_t part = this_machine.follows_long_streams ? (block->m - done) / rows : 1;
         spread.a_stride = part * block->a_stride;
         spread.c_stride = part * block->c_stride;
         for (int64_t row = done; row < done + part; row++)

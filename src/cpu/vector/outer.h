@@ -108,13 +108,7 @@ INLINE void outer_terms(outer_sums sums, const outer_shape tile, const block_pro
 }
 #endif
 
-INLINE void outer_tile(const outer_shape tile, const block_product *block, const real *a,
-                       const real *b, real *c) {
-    if (block->ahead) {
-        look_ahead(block);
-        prefetch_output(tile, stepped(c, block->k < SHORT_TILE ? 2 * PANEL : 0), block->c_stride);
-    }
-    outer_sums sums;
+INLINE void clear_sums(outer_sums sums, const outer_shape tile) {
     UNROLL
     for (int i = 0; i < tile.rows; i++) {
         UNROLL
@@ -122,7 +116,10 @@ INLINE void outer_tile(const outer_shape tile, const block_product *block, const
             sums[i][j] = vec_splat(0);
         }
     }
-    outer_terms(sums, tile, block, a, b);
+}
+
+INLINE void blend_sums(outer_sums sums, const outer_shape tile, const block_product *block,
+                       real *c) {
     OPAQUE(block); /* so that nothing for the store waits in a register through the loop */
     if (block->blend.mode == STORED)
         outer_store(sums, tile, block, c, STORED);
@@ -132,6 +129,18 @@ INLINE void outer_tile(const outer_shape tile, const block_product *block, const
         outer_store(sums, tile, block, c, SCALED);
     else
         outer_store(sums, tile, block, c, SCALED_AND_ADDED);
+}
+
+INLINE void outer_tile(const outer_shape tile, const block_product *block, const real *a,
+                       const real *b, real *c) {
+    if (block->ahead) {
+        look_ahead(block);
+        prefetch_output(tile, stepped(c, block->k < SHORT_TILE ? 2 * PANEL : 0), block->c_stride);
+    }
+    outer_sums sums;
+    clear_sums(sums, tile);
+    outer_terms(sums, tile, block, a, b);
+    blend_sums(sums, tile, block, c);
 }
 
 /* Main tiles run across all the whole panels; any other is the edge, and stands alone. */
@@ -198,13 +207,9 @@ INLINE void cover_rows(tile_function *const *by_rows, int tallest, const block_p
     }
 }
 
-__attribute__((noinline)) static void outer_in_parts(const block_product *block) {
-    const int64_t panels = (int64_t)((size_t)block->n / PANEL), rest = block->n - panels * PANEL;
-    if (panels && can_sweep(block))
-        sweep(block, panels * PANEL);
-    else if (panels)
-        cover_rows(whole_tiles[PANEL_VECTORS], tallest_tile(whole_tiles, PANEL_VECTORS), block,
-                   block->b, block->c);
+/* The columns after the block's whole panels, if any. */
+INLINE void outer_edge(const block_product *block, int64_t panels) {
+    const int64_t rest = block->n - panels * PANEL;
     if (!rest)
         return;
     int tallest = 0;
@@ -215,6 +220,16 @@ __attribute__((noinline)) static void outer_in_parts(const block_product *block)
     cover_rows(tiles_for((size_t)rest), tallest, block,
                (const real *)block->b + panels * block->b_panel_stride,
                (real *)block->c + panels * PANEL);
+}
+
+__attribute__((noinline)) static void outer_in_parts(const block_product *block) {
+    const int64_t panels = (int64_t)((size_t)block->n / PANEL);
+    if (panels && can_sweep(block))
+        sweep(block, panels * PANEL);
+    else if (panels)
+        cover_rows(whole_tiles[PANEL_VECTORS], tallest_tile(whole_tiles, PANEL_VECTORS), block,
+                   block->b, block->c);
+    outer_edge(block, panels);
 }
 
 /* One tile, or two alike, needs none of the search in outer_in_parts. */

@@ -11,6 +11,10 @@
 #include "cpu/vector/vector_matrix.h"
 #endif
 
+#ifdef FETCHES_BY_PANEL
+#include "cpu/vector/by_panel.h"
+#endif
+
 static isa_geometry geometry(void) {
     return (isa_geometry){LANES, FMAS_PER_CYCLE, outer_family(), dot_family()};
 }
@@ -21,6 +25,9 @@ const isa_routines ROUTINES_NAME = {
     .geometry = geometry,
     .outer = outer,
     .outer_in_one_call = outer_in_one_call,
+#ifdef FETCHES_BY_PANEL
+    .outer_by_panel = outer_by_panel,
+#endif
     .dot = dot,
 #ifdef IS_PORTABLE /* a fallback, in which these would take 150 kB */
     .inner = dot,

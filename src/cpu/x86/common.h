@@ -5,6 +5,8 @@
 #define INTRINSIC(name) PASTE(WIDTH_PREFIX, name, BY_TYPE(_ps, _pd))
 #define INTEGER(name) PASTE(WIDTH_PREFIX, name, )
 
+#define FETCHES_BY_PANEL /* vector/by_panel.h, which pays wherever it has been timed */
+
 enum { LANES = sizeof(vec) / sizeof(real), FUSED = true, FMAS_PER_CYCLE = 2, SPIN_CHAINS = 12 };
 
 INLINE real real_fma(real x, real y, real z) {
