@@ -3,7 +3,7 @@
  * The driver sees sums[m][n] = left[m][k] @ right[k][n]. That is c = a @ b or, when swapped, its
  * transpose. A block of the right operand stays in L2, or L3 if that is fast, while strips of the
  * left one stream past it, so the larger operand of a skinny product belongs on the left, where it
- * is read once and in place. Threads take whole blocks of sums and share nothing.
+ * is read once and in place. Threads take whole blocks of sums, or pieces of them, and never wait.
  *
  * Everything that orders a sum (method, swapped, run, block_k, piece_k) is chosen before the thread
  * count is looked at. */
