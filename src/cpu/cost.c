@@ -97,7 +97,8 @@ double block_cycles(const schedule *s, const problem *p, int64_t rows, int64_t c
     if (s->method == DOT && columns * s->block_k * s->e->element_size > this_machine.l1)
         cycles *= DOT_FROM_L2;
     double waiting = far_cycles(left, s->m, rows, k);
-    if (s->method == DIRECT && !is_swept(s) && abs_i64(right.row_stride) > 2 * s->e->panel &&
+    if (s->method == DIRECT && !has_shallow_runs(s) &&
+        abs_i64(right.row_stride) > 2 * s->e->panel &&
         abs_i64(right.row_stride) * s->e->element_size > this_machine.l1 / s->block_k)
         cycles += (double)strips * (double)k *
                   (right.row_stride * s->e->element_size % CROWDING_STRIDE ? STRIDED_LINE_CYCLES

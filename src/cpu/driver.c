@@ -155,7 +155,7 @@ static void multiply_runs(const block *b, int64_t row, block_product *product, b
         call_kernel(b, row, product);
         return;
     }
-    if (is_swept(s)) {
+    if (s->sweeps) {
         sweep_block(s->e, product);
         return;
     }

@@ -105,8 +105,8 @@ typedef struct isa_routines {
     void (*outer)(const block_product *block);
     /* What does all of outer's work on a small block in one call, if anything does. May be NULL. */
     tile_function *(*outer_in_one_call)(const block_product *block, int64_t *count);
-    /* Like outer, for a few strips and packed panels that are in no cache. It prefetches each next
-     * panel, and at the last the `following` one, unless that is NULL. May itself be NULL. */
+    /* Like outer, for a few strips and packed panels that are in no cache. In place of `ahead` it
+     * prefetches each next panel, and at the last the `following` one, if any. May be NULL. */
     void (*outer_by_panel)(const block_product *block, const void *following);
     /* Sums along k in vector lanes, and then across them. */
     void (*dot)(const block_product *block);

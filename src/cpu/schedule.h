@@ -41,6 +41,7 @@ typedef struct schedule {
     bool single_call;             /* tiny.h does each matrix, and only `threads` below counts */
     bool stage_left, stage_right; /* copied into scratch memory before use */
     bool prefetches_left, prefetches_right;
+    bool sweeps;   /* sweep_block takes each block */
     bool by_panel; /* the kernel is outer_by_panel */
     bool is_wide;  /* the right block lies in L3 */
     bool sums_in_output;
@@ -100,7 +101,7 @@ static inline bool keeps_block_of_sums(const schedule *s, const problem *p) {
 }
 
 /* Whether the right operand passes once, a few rows at a time, however deep the block. */
-static inline bool is_swept(const schedule *s) {
+static inline bool has_shallow_runs(const schedule *s) {
     return s->run <= STREAMED_ROWS;
 }
 

@@ -127,6 +127,7 @@ static bool is_worth_cutting(const schedule *s, const problem *p, int64_t pieces
                           (s->e->geometry.fmas_per_cycle * s->e->geometry.lanes * (double)pieces);
     if (p->k / pieces >= LEAST_PIECE && cycles >= THREAD_CYCLES)
         return true;
+    /* Only what has been cut once is cut finer, so scratch_bound need know of LEAST_PIECE alone. */
     return pieces > 2 && format_read(p) && s->m <= FINE_ROWS && p->k / pieces >= FINE_PIECE &&
            pieces * s->n <= FINE_TASKS * s->e->panel && 4 * cycles >= THREAD_CYCLES;
 }
@@ -155,6 +156,10 @@ static int64_t block_budget(const schedule *s) {
     return s->m <= ROWS_BEFORE_NEXT_BLOCK ? right_budget() * 3 / 4 : right_budget();
 }
 
+static bool is_one_wide_strip(const schedule *s) {
+    return s->method == DIRECT && s->n > 2 * s->e->panel && s->m <= tile_rows(s);
+}
+
 /* With few rows, time goes into reading the right operand. If its rows are contiguous, shallow and
  * wide blocks read it in long runs from few pages. Returns 0 for other problems. */
 static int64_t streaming_depth(const schedule *s, const problem *p) {
@@ -162,8 +167,8 @@ static int64_t streaming_depth(const schedule *s, const problem *p) {
     if (p->reproducible || s->method == DOT || right.column_stride != 1 ||
         s->m > ROWS_BEFORE_NEXT_BLOCK / 2 || !is_beyond_l2(s, p, s->n))
         return 0;
-    if (s->method == DIRECT && s->n > 2 * s->e->panel && s->m <= tile_rows(s))
-        return s->m <= SWEEP_ROWS ? SWEEP_DEPTH : 2 * STREAMED_ROWS;
+    if (is_one_wide_strip(s))
+        return 2 * STREAMED_ROWS;
     return s->m <= 16 && s->n > 2 * s->e->panel ? 4 * STREAMED_ROWS : 8 * STREAMED_ROWS;
 }
 
@@ -186,6 +191,13 @@ static int64_t cached_depth(const schedule *s, const problem *p) {
 
 static void choose_depth(schedule *s, const problem *p) {
     const int64_t k = max_i64(s->piece_k, 1), streamed = streaming_depth(s, p);
+    s->sweeps = streamed && is_one_wide_strip(s) && s->m <= SWEEP_ROWS && !p->triangle;
+    if (s->sweeps) {
+        s->run = SWEEP_DEPTH;
+        s->block_k =
+            min_i64((int64_t)SWEEP_DEPTH * USUAL_DEPTH, k); /* each stream is a share of it */
+        return;
+    }
     const int64_t depth = streamed ? streamed : cached_depth(s, p);
     if (p->reproducible)
         s->block_k = min_i64(depth, k);
@@ -196,8 +208,6 @@ static void choose_depth(schedule *s, const problem *p) {
     s->run = p->reproducible           ? REPRODUCIBLE_RUN
              : alternates_panels(s, p) ? min_i64(ALTERNATING_RUN, s->block_k)
                                        : s->block_k;
-    if (streamed == SWEEP_DEPTH) /* a sweep's streams are a share of the block */
-        s->block_k = min_i64((int64_t)SWEEP_DEPTH * USUAL_DEPTH, k);
 }
 
 static void place_sums(schedule *s, const problem *p) {
@@ -240,7 +250,7 @@ static void choose_blocks(schedule *s, const problem *p) {
     const view left = geometry_of(s->swapped ? &p->b : &p->a, s->swapped);
     s->strip = strip_rows(s, p);
 
-    const int64_t depth = is_swept(s) ? s->run : max_i64(s->block_k, USUAL_DEPTH / 8);
+    const int64_t depth = has_shallow_runs(s) ? s->run : max_i64(s->block_k, USUAL_DEPTH / 8);
     const int64_t widest = alternates_panels(s, p)
                                ? ALTERNATING_PANELS * s->e->panel
                                : min_i64(block_budget(s) / (depth * size),
@@ -254,7 +264,7 @@ static void choose_blocks(schedule *s, const problem *p) {
                                s->strip);
 
     const bool is_one_stream = left.row_stride * size <= CACHE_LINE * 4 && left.column_stride == 1;
-    const bool has_time = s->method != DOT && !is_swept(s) && !streams_left_rows(s, p) &&
+    const bool has_time = s->method != DOT && !has_shallow_runs(s) && !streams_left_rows(s, p) &&
                           !alternates_panels(s, p) && !s->by_panel;
     s->prefetches_left = has_time && !is_one_stream && is_beyond_l2(s, p, 2 * s->m);
     s->prefetches_right = has_time && !s->is_wide && is_beyond_l2(s, p, s->n);

@@ -41,7 +41,8 @@ static cut rate(const schedule *s, const problem *p, int64_t rows, int64_t colum
     const double task = (block_cycles(s, p, rows, columns) + fetch) * s->halves / (double)s->pieces;
     const double rounds = (double)divide_up(task_count(s, p, rows, columns), s->threads);
     /* A matrix-vector product loses more by a finer cut: shorter streams, or more staging. */
-    const bool prefers_whole = is_swept(s) ? p->k > s->run : s->method == DOT && s->stage_right;
+    const bool prefers_whole =
+        has_shallow_runs(s) ? p->k > s->run : s->method == DOT && s->stage_right;
     const double wait = prefers_whole ? 0 : s->is_wide ? LAST_WIDE_TASK_WAIT : LAST_TASK_WAIT;
     return (cut){rows, columns, (rounds + wait) * (task + TASK_CYCLES)};
 }

@@ -54,11 +54,14 @@ typedef struct extensions {
 static weft_status read_extensions(weft_device *device, cl_device_id id, extensions *found) {
     *found = (extensions){0};
     size_t size = 0;
-    cl.GetDeviceInfo(id, CL_DEVICE_EXTENSIONS, 0, NULL, &size);
+    cl_int error = cl.GetDeviceInfo(id, CL_DEVICE_EXTENSIONS, 0, NULL, &size);
     char *list = calloc(size + 1, 1), *rest = NULL;
-    if (!list)
+    if (list && !error)
+        error = cl.GetDeviceInfo(id, CL_DEVICE_EXTENSIONS, size, list, NULL);
+    if (!list || error == CL_OUT_OF_HOST_MEMORY || error == CL_OUT_OF_RESOURCES) {
+        free(list);
         return device->fail(WEFT_NO_MEMORY, "there is no memory to list a device's extensions");
-    cl.GetDeviceInfo(id, CL_DEVICE_EXTENSIONS, size, list, NULL);
+    }
     bool blocks = false, matrices = false;
     for (char *word = strtok_r(list, " ", &rest); word; word = strtok_r(NULL, " ", &rest)) {
         blocks |= strcmp(word, "cl_intel_subgroup_2d_block_io") == 0;

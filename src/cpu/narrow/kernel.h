@@ -8,8 +8,8 @@
  *             multiply                 into f32 or s32 sums in scratch memory
  *             finish_region            after the last block
  *
- * Kernels never see an empty block, the output, or the epilogue. All scratch memory is aligned to a
- * cache line. */
+ * Kernels never see an empty block or the epilogue, and at most prefetch the output. All scratch
+ * memory is aligned to a cache line. */
 #ifndef WEFT_CPU_NARROW_KERNEL_H
 #define WEFT_CPU_NARROW_KERNEL_H
 

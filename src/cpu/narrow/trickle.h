@@ -42,18 +42,20 @@ static inline trickle start_trickle(panel_set runs, int64_t steps) {
     if (runs.count == 0)
         return (trickle){0};
     const uintptr_t first = (uintptr_t)runs.data;
-    const int64_t lines = runs.count * divide_up(runs.bytes, CACHE_LINE);
-    return (trickle){first,       first + (uintptr_t)runs.bytes, runs.count, runs.bytes,
-                     runs.stride, divide_up(lines, steps)};
+    /* No step goes on from one run to the next. */
+    const int64_t lines = divide_up(runs.bytes, CACHE_LINE),
+                  steps_per_run = max_i64(steps / runs.count, 1);
+    return (trickle){first,       first + (uintptr_t)runs.bytes,  runs.count, runs.bytes,
+                     runs.stride, divide_up(lines, steps_per_run)};
 }
 
 INLINE void advance_trickle_for(const bool writing, trickle *t) {
     for (int64_t i = t->lines_per_step; i > 0; i--) {
         const void *line = (const void *)t->next; /* NOLINT(performance-no-int-to-ptr) */
-        if (writing)
-            __builtin_prefetch(line, 1, 2);
-        else
+        if (!writing)
             __builtin_prefetch(line, 0, 2);
+        else if (t->next < t->run_end) /* what lies beyond may be another thread's */
+            __builtin_prefetch(line, 1, 2);
         t->next += CACHE_LINE;
     }
     if (t->lines_per_step && t->next >= t->run_end) {

@@ -86,7 +86,9 @@ static tile_table dot_tiles = {DOT_TILES(DOT_ENTRY)};
 static void dot_columns(const block_product *block, int64_t first, int64_t width, int64_t count) {
     /* Rows a multiple of 4 KiB apart share a set of L1. If it has only 8 ways, b needs two. */
     const bool is_crowded = (size_t)block->a_stride * sizeof(real) % 4096 == 0;
-    const int tallest = is_crowded && this_machine.l1 <= (int64_t)8 * 4096 ? 6 : MAX_TILE_ROWS;
+    const int tallest = is_crowded && this_machine.l1 <= (int64_t)8 * 4096 && dot_tiles[width][6]
+                            ? 6
+                            : MAX_TILE_ROWS;
     const real *b = (const real *)block->b + first * block->b_stride;
     block_product spread = *block;
     for (int64_t done = 0; done < block->m;) {

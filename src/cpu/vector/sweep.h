@@ -1,5 +1,6 @@
 /* The outer-product kernel turned inside out, for one or two rows against a few long rows of b:
- * a stays in registers while b and the sums stream past. The bits are those of the tiles. */
+ * a stays in registers while b and the sums stream past. It does one pass of cpu/sweep.c, with the
+ * bits of the tiles. */
 #ifndef WEFT_CPU_VECTOR_SWEEP_H
 #define WEFT_CPU_VECTOR_SWEEP_H
 
