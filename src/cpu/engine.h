@@ -7,13 +7,13 @@
 typedef struct engine {
     const char *isa_name;
     const isa_routines *routines;
-    bool is_portable;
     const char *unavailable; /* why it cannot run here, or NULL; the rest is set only if it can */
     isa_geometry geometry;
     int64_t element_size;
     int64_t panel; /* columns in the outer kernel's main tile */
     /* Whether no better engine can stand in for it: ordinarily, and under `reproducible`. */
     bool is_best[2];
+    bool is_portable;
 } engine;
 
 enum { MAX_ENGINES = 16 };
