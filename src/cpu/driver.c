@@ -310,8 +310,7 @@ static void sum_block(void *argument, int64_t task, int32_t seat) {
         sum_nothing(&b);
     for (int half = 0; b.p->k && half < s->halves; half++)
         sum_half(&b, half);
-    /* Whoever ends a block's last piece adds them all, which spares the threads a second meeting.
-     */
+    /* Whoever ends a block's last piece adds them all, so the threads need not meet again. */
     if (s->pieces > 1 && ++work->pieces_done[task / s->pieces] == s->pieces)
         add_pieces(work, &b);
 }
@@ -350,7 +349,7 @@ weft_status run_schedule(const problem *p, const offer *chosen) {
         run_tasks(&p->threading, s->threads, s->threads, multiply_tiny_share,
                   &(job){.p = p, .s = s});
     } else if (chosen->workspace == 0) {
-        static char nothing[1];
+        static _Alignas(CACHE_LINE) char nothing[1];
         run_blocks(p, s, nothing, s->threads);
     } else if (p->workspace) {
         run_blocks(p, s, first_whole_line(p->workspace), s->threads);

@@ -192,10 +192,9 @@ static int64_t cached_depth(const schedule *s, const problem *p) {
 static void choose_depth(schedule *s, const problem *p) {
     const int64_t k = max_i64(s->piece_k, 1), streamed = streaming_depth(s, p);
     s->sweeps = streamed && is_one_wide_strip(s) && s->m <= SWEEP_ROWS && !p->triangle;
-    if (s->sweeps) {
+    if (s->sweeps) { /* each of its streams is a share of the block */
         s->run = SWEEP_DEPTH;
-        s->block_k =
-            min_i64((int64_t)SWEEP_DEPTH * USUAL_DEPTH, k); /* each stream is a share of it */
+        s->block_k = min_i64((int64_t)SWEEP_DEPTH * USUAL_DEPTH, k);
         return;
     }
     const int64_t depth = streamed ? streamed : cached_depth(s, p);
