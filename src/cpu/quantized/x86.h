@@ -108,8 +108,8 @@ INLINE void store_low_bytes(int8_t *p, words x) {
 INLINE int32_t largest_lane(ints x) {
     return _mm512_reduce_max_epi32((raw)x);
 }
-INLINE uint32_t lane_sum(words x) {
-    return (uint32_t)_mm512_reduce_add_epi32((raw)x);
+INLINE __m256i eight_sums(words x) {
+    return _mm256_add_epi32(_mm512_castsi512_si256((raw)x), _mm512_extracti64x4_epi64((raw)x, 1));
 }
 
 #else
@@ -129,13 +129,21 @@ INLINE int32_t largest_lane(ints x) {
     const __m128i two = _mm_max_epi32(four, _mm_shuffle_epi32(four, 0x4E));
     return _mm_cvtsi128_si32(_mm_max_epi32(two, _mm_shuffle_epi32(two, 1)));
 }
+INLINE __m256i eight_sums(words x) {
+    return (raw)x;
+}
+
+#endif
+
+/* The sum may wrap, and GCC's own reduction adds signed integers. */
 INLINE uint32_t lane_sum(words x) {
-    const __m128i four = _mm_add_epi32(low_half((ints)x), high_half((ints)x));
+    const __m256i eight = eight_sums(x);
+    const __m128i four =
+        _mm_add_epi32(_mm256_castsi256_si128(eight), _mm256_extracti128_si256(eight, 1));
     const __m128i two = _mm_add_epi32(four, _mm_shuffle_epi32(four, 0x4E));
     return (uint32_t)_mm_cvtsi128_si32(_mm_add_epi32(two, _mm_shuffle_epi32(two, 1)));
 }
 
-#endif
 #endif /* HAS_INT8 */
 
 #endif
