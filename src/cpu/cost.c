@@ -105,13 +105,15 @@ double block_cycles(const schedule *s, const problem *p, int64_t rows, int64_t c
                                                                            : CROWDED_LINE_CYCLES) *
                   (double)divide_up(columns * s->e->element_size, CACHE_LINE);
 
-    /* Operands that the kernel reads in place arrive while it works; a copy waits for them. */
+    /* Operands that the kernel reads in place arrive while it works. A copy waits for them, but for
+     * what can be prefetched while the kernel works on the block before. */
+    const double right_wait = far_cycles(right, s->n, columns, k);
     if (s->stage_right)
-        cycles += far_cycles(right, s->n, columns, k) / (s->prefetches_right ? 2 : 1) +
+        cycles += (s->prefetches_right ? larger(right_wait / 2, right_wait - cycles) : right_wait) +
                   (s->method == DOT ? copy_cycles(s, transposed_if(true, right), columns, k)
                                     : copy_cycles(s, right, k, columns));
     else
-        waiting += far_cycles(right, s->n, columns, k);
+        waiting += right_wait;
     cycles += larger(waiting - cycles, 0) + waiting / 8;
 
     if (s->stage_left)

@@ -78,9 +78,9 @@ typedef struct block_pass {
 
 enum { MAX_TILE_WIDTH = 4 };
 
-/* A sweep gives outer wide blocks of these sizes. Its rows of b and of the sums may all fall into
- * one set of L1, which has as few as 8 ways. */
-enum { SWEEP_ROWS = 2, SWEEP_DEPTH = 6 };
+/* A sweep gives outer wide blocks of these sizes. Its rows of b may all fall into one set of L1,
+ * which has as few as 8 ways, and must leave room there for the sums. */
+enum { SWEEP_ROWS = 8, SWEEP_DEPTH = 6 };
 
 /* A register tile is `width` units wide, and as tall as the registers then allow. */
 typedef struct tile_family {

@@ -156,8 +156,23 @@ static int64_t block_budget(const schedule *s) {
     return s->m <= ROWS_BEFORE_NEXT_BLOCK ? right_budget() * 3 / 4 : right_budget();
 }
 
-static bool is_one_wide_strip(const schedule *s) {
-    return s->method == DIRECT && s->n > 2 * s->e->panel && s->m <= tile_rows(s);
+/* Whether the prefetchers follow so narrow an operand with no help, however deep its blocks. */
+static bool is_one_stream(const schedule *s, view v) {
+    return v.column_stride == 1 && v.row_stride * s->e->element_size <= CACHE_LINE * 4;
+}
+
+static bool follows_right_stream(const schedule *s, const problem *p) {
+    return this_machine.follows_long_streams && s->n <= s->e->panel && !p->b_format &&
+           is_one_stream(s, geometry_of(s->swapped ? &p->a : &p->b, s->swapped));
+}
+
+static bool is_wide_and_direct(const schedule *s) {
+    return s->method == DIRECT && s->n > 2 * s->e->panel;
+}
+
+/* Tiles one cache line wide prefetch often enough to outrun a sweep of more than two rows. */
+static int64_t most_swept_rows(const schedule *s) {
+    return s->e->panel * s->e->element_size > CACHE_LINE ? SWEEP_ROWS : 2;
 }
 
 /* With few rows, time goes into reading the right operand. If its rows are contiguous, shallow and
@@ -165,9 +180,10 @@ static bool is_one_wide_strip(const schedule *s) {
 static int64_t streaming_depth(const schedule *s, const problem *p) {
     const view right = geometry_of(s->swapped ? &p->a : &p->b, s->swapped);
     if (p->reproducible || s->method == DOT || right.column_stride != 1 ||
-        s->m > ROWS_BEFORE_NEXT_BLOCK / 2 || !is_beyond_l2(s, p, s->n))
+        s->m > ROWS_BEFORE_NEXT_BLOCK / 2 || !is_beyond_l2(s, p, s->n) ||
+        follows_right_stream(s, p))
         return 0;
-    if (is_one_wide_strip(s))
+    if (is_wide_and_direct(s) && s->m <= tile_rows(s))
         return 2 * STREAMED_ROWS;
     return s->m <= 16 && s->n > 2 * s->e->panel ? 4 * STREAMED_ROWS : 8 * STREAMED_ROWS;
 }
@@ -191,7 +207,7 @@ static int64_t cached_depth(const schedule *s, const problem *p) {
 
 static void choose_depth(schedule *s, const problem *p) {
     const int64_t k = max_i64(s->piece_k, 1), streamed = streaming_depth(s, p);
-    s->sweeps = streamed && is_one_wide_strip(s) && s->m <= SWEEP_ROWS && !p->triangle;
+    s->sweeps = streamed && is_wide_and_direct(s) && s->m <= most_swept_rows(s) && !p->triangle;
     if (s->sweeps) { /* each of its streams is a share of the block */
         s->run = SWEEP_DEPTH;
         s->block_k = min_i64((int64_t)SWEEP_DEPTH * USUAL_DEPTH, k);
@@ -225,6 +241,8 @@ static bool streams_left_rows(const schedule *s, const problem *p) {
 }
 
 static int64_t strip_rows(const schedule *s, const problem *p) {
+    if (s->sweeps)
+        return s->m;
     if (s->by_panel)
         return even_part(s->m, s->stage_left ? TRANSPOSED_STRIP : BY_PANEL_STRIP, tile_rows(s));
     if (streams_left_rows(s, p))
@@ -262,11 +280,11 @@ static void choose_blocks(schedule *s, const problem *p) {
         s->block_m = even_part(s->block_m, sums_budget_of(s) / (s->halves * sums_stride(s) * size),
                                s->strip);
 
-    const bool is_one_stream = left.row_stride * size <= CACHE_LINE * 4 && left.column_stride == 1;
     const bool has_time = s->method != DOT && !has_shallow_runs(s) && !streams_left_rows(s, p) &&
                           !alternates_panels(s, p) && !s->by_panel;
-    s->prefetches_left = has_time && !is_one_stream && is_beyond_l2(s, p, 2 * s->m);
-    s->prefetches_right = has_time && !s->is_wide && is_beyond_l2(s, p, s->n);
+    s->prefetches_left = has_time && !is_one_stream(s, left) && is_beyond_l2(s, p, 2 * s->m);
+    s->prefetches_right =
+        has_time && !s->is_wide && !follows_right_stream(s, p) && is_beyond_l2(s, p, s->n);
 }
 
 static void size_scratch(schedule *s, const problem *p) {

@@ -1,4 +1,4 @@
-/* One or two rows against a wide b, which is read once, a few of its rows side by side. */
+/* A few rows against a wide b, which is read once, a few of its rows side by side. */
 #ifndef WEFT_CPU_SWEEP_H
 #define WEFT_CPU_SWEEP_H
 
