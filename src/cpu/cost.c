@@ -18,6 +18,8 @@ static const double STRIDED_LINE_CYCLES = 2;
 /* The same where their distance is such that they fall into few sets of the caches. */
 static const double CROWDED_LINE_CYCLES = 5;
 enum { CROWDING_STRIDE = 2048 };
+/* So few rows, for each line of a tile's width, never repay a copy from L2 to L2. */
+enum { ROWS_IN_PLACE = 8 };
 
 /* A dot tile loads more for each FMA than L2 delivers. */
 static const double DOT_FROM_L2 = 1.3;
@@ -45,6 +47,9 @@ static double tiles_cycles(const schedule *s, const problem *p, int64_t rows, in
 static double kernel_cycles(const schedule *s, const problem *p, int64_t rows, int64_t columns) {
     const tile_family *tiles = tiles_of(s);
     const int64_t units = divide_up(columns, tiles->unit);
+    if (s->sweeps) /* an addition follows each pass's FMAs */
+        return (double)(units * rows) * (double)p->k * (1 + 1.0 / SWEEP_DEPTH) /
+               s->e->geometry.fmas_per_cycle;
     const int64_t whole = units / tiles->width, rest = units % tiles->width;
     const int64_t tallest = tiles->rows[whole ? tiles->width : rest];
     return (whole ? (double)whole * tiles_cycles(s, p, rows, tiles->width, tallest) : 0) +
@@ -83,6 +88,22 @@ static double far_cycles(view v, int64_t whole_length, int64_t length, int64_t k
                : 0;
 }
 
+/* What reading the right operand in place adds for each line, beyond what a copy would wait. */
+static double strided_line_cycles(const schedule *s, const problem *p, view right) {
+    const int64_t stride = abs_i64(right.row_stride), size = s->e->element_size;
+    if (has_shallow_runs(s) || stride <= 2 * s->e->panel ||
+        stride * size <= this_machine.l1 / s->block_k)
+        return 0;
+    const bool is_in_l2 = far_cycles(right, s->n, s->n, p->k) == 0;
+    const int64_t tile_lines = divide_up(s->e->panel * size, CACHE_LINE);
+    if (is_in_l2 && s->m <= ROWS_IN_PLACE * tile_lines)
+        return 0;
+    if (stride * size % CROWDING_STRIDE == 0)
+        return CROWDED_LINE_CYCLES;
+    /* AMD's L2 delivers the lines that follow a tile's first without further delay. */
+    return STRIDED_LINE_CYCLES / (double)(is_in_l2 && this_machine.is_amd ? tile_lines : 1);
+}
+
 double eviction_cycles(const problem *p, int64_t columns) {
     const view b = {.type = p->b.type};
     return far_cycles(b, INT64_MAX, columns, p->k) - far_cycles(b, p->n, columns, p->k);
@@ -97,12 +118,8 @@ double block_cycles(const schedule *s, const problem *p, int64_t rows, int64_t c
     if (s->method == DOT && columns * s->block_k * s->e->element_size > this_machine.l1)
         cycles *= DOT_FROM_L2;
     double waiting = far_cycles(left, s->m, rows, k);
-    if (s->method == DIRECT && !has_shallow_runs(s) &&
-        abs_i64(right.row_stride) > 2 * s->e->panel &&
-        abs_i64(right.row_stride) * s->e->element_size > this_machine.l1 / s->block_k)
-        cycles += (double)strips * (double)k *
-                  (right.row_stride * s->e->element_size % CROWDING_STRIDE ? STRIDED_LINE_CYCLES
-                                                                           : CROWDED_LINE_CYCLES) *
+    if (s->method == DIRECT)
+        cycles += (double)strips * (double)k * strided_line_cycles(s, p, right) *
                   (double)divide_up(columns * s->e->element_size, CACHE_LINE);
 
     /* Operands that the kernel reads in place arrive while it works. A copy waits for them, but for

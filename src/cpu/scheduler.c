@@ -170,18 +170,27 @@ static bool is_wide_and_direct(const schedule *s) {
     return s->method == DIRECT && s->n > 2 * s->e->panel;
 }
 
-/* Tiles one cache line wide prefetch often enough to outrun a sweep of more than two rows. */
-static int64_t most_swept_rows(const schedule *s) {
-    return s->e->panel * s->e->element_size > CACHE_LINE ? SWEEP_ROWS : 2;
+/* Whether time goes into reading the right operand, and that can be done row by row. */
+static bool streams_right_rows(const schedule *s, const problem *p) {
+    const view right = geometry_of(s->swapped ? &p->a : &p->b, s->swapped);
+    return !p->reproducible && s->method != DOT && right.column_stride == 1 &&
+           s->m <= ROWS_BEFORE_NEXT_BLOCK / 2 && !follows_right_stream(s, p);
 }
 
-/* With few rows, time goes into reading the right operand. If its rows are contiguous, shallow and
- * wide blocks read it in long runs from few pages. Returns 0 for other problems. */
+/* Tiles one cache line wide wait on their own FMAs with one or two rows, wherever the operand lies.
+ * With more they prefetch often enough to outrun a sweep. */
+static bool should_sweep(const schedule *s, const problem *p) {
+    if (!streams_right_rows(s, p) || !is_wide_and_direct(s) || p->triangle || p->k <= SWEEP_DEPTH)
+        return false;
+    if (s->e->panel * s->e->element_size <= CACHE_LINE)
+        return s->m <= 2;
+    return s->m <= SWEEP_ROWS && is_beyond_l2(s, p, s->n);
+}
+
+/* Shallow and wide blocks read a large right operand in long runs from few pages. Returns 0 for
+ * other problems. */
 static int64_t streaming_depth(const schedule *s, const problem *p) {
-    const view right = geometry_of(s->swapped ? &p->a : &p->b, s->swapped);
-    if (p->reproducible || s->method == DOT || right.column_stride != 1 ||
-        s->m > ROWS_BEFORE_NEXT_BLOCK / 2 || !is_beyond_l2(s, p, s->n) ||
-        follows_right_stream(s, p))
+    if (!streams_right_rows(s, p) || !is_beyond_l2(s, p, s->n))
         return 0;
     if (is_wide_and_direct(s) && s->m <= tile_rows(s))
         return 2 * STREAMED_ROWS;
@@ -207,7 +216,7 @@ static int64_t cached_depth(const schedule *s, const problem *p) {
 
 static void choose_depth(schedule *s, const problem *p) {
     const int64_t k = max_i64(s->piece_k, 1), streamed = streaming_depth(s, p);
-    s->sweeps = streamed && is_wide_and_direct(s) && s->m <= most_swept_rows(s) && !p->triangle;
+    s->sweeps = should_sweep(s, p);
     if (s->sweeps) { /* each of its streams is a share of the block */
         s->run = SWEEP_DEPTH;
         s->block_k = min_i64((int64_t)SWEEP_DEPTH * USUAL_DEPTH, k);
