@@ -44,6 +44,12 @@ INLINE void outer_step(outer_sums sums, const outer_shape tile, const row_cursor
     }
     UNROLL
     for (int i = 0; i < tile.rows; i++) {
+#ifdef HAS_ELEMENT_FMA
+        if (tile.width == 1) {
+            sums[i][0] = vec_accumulate_element(row_at(a, i) + k, b_row[0], sums[i][0]);
+            continue;
+        }
+#endif
         const vec a_element = vec_splat(row_at(a, i)[k]);
         UNROLL
         for (int j = 0; j < tile.width; j++) {

@@ -25,6 +25,15 @@ enum { PANEL_VECTORS = 4, DOT_WIDTH = 4 };
     X(1, 3) X(2, 3) X(6, 3) X(1, 4) X(2, 4) X(6, 4)
 /* clang-format on */
 
+/* The FMA broadcasts x from memory, which halves the instructions where x is used but once. */
+#define HAS_ELEMENT_FMA
+INLINE vec vec_accumulate_element(const real *x, vec y, vec sum) {
+    __asm__(BY_TYPE("vfmadd231ps %2%{1to16%}", "vfmadd231pd %2%{1to8%}") ", %1, %0"
+            : "+v"(sum)
+            : "v"(y), "m"(*x));
+    return sum;
+}
+
 INLINE vec_mask first_lanes(int64_t count) {
     return (vec_mask)((1U << count) - 1);
 }
