@@ -31,6 +31,13 @@ static const engine *first_usable(weft_type type, bool must_fuse) {
     return NULL;
 }
 
+static void offer_as_half(const engine *half) {
+    for (engine *e = engines; e < half; e++)
+        if (!half->is_portable && e->routines->type == half->routines->type &&
+            e->geometry.lanes == 2 * half->geometry.lanes)
+            e->half_routines = half->routines;
+}
+
 static void add_isa(const isa *added, bool is_portable, const char *unavailable) {
     for (int32_t type = 0; type < ACCUMULATOR_TYPES && engine_count < MAX_ENGINES; type++) {
         const isa_routines *routines = added->routines[type];
@@ -39,6 +46,7 @@ static void add_isa(const isa *added, bool is_portable, const char *unavailable)
         engine *e = &engines[engine_count];
         *e = (engine){.isa_name = added->name,
                       .routines = routines,
+                      .half_routines = routines,
                       .is_portable = is_portable,
                       .unavailable = unavailable};
         if (!unavailable) {
@@ -47,6 +55,7 @@ static void add_isa(const isa *added, bool is_portable, const char *unavailable)
             e->panel = (int64_t)e->geometry.outer.unit * e->geometry.outer.width;
             e->is_best[false] = !first_usable(routines->type, false);
             e->is_best[true] = !first_usable(routines->type, true);
+            offer_as_half(e);
         }
         engine_count++;
     }

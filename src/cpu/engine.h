@@ -7,6 +7,8 @@
 typedef struct engine {
     const char *isa_name;
     const isa_routines *routines;
+    /* Those of an ISA with vectors half as long, whose outer gives the same bits, or its own. */
+    const isa_routines *half_routines;
     const char *unavailable; /* why it cannot run here, or NULL; the rest is set only if it can */
     isa_geometry geometry;
     int64_t element_size;

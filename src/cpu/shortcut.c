@@ -134,7 +134,7 @@ INLINE bool try_minute(const engine *e, const weft_gemm_call *g, const tiny t) {
         (uint64_t)(t.left.row_stride | t.right.row_stride | t.out.row_stride) >= MINUTE_PITCHES ||
         t.out.row_stride < t.n || !is_for_one_thread(&t))
         return false;
-    const tiny_job job = {e, g, e->routines->outer, t};
+    const tiny_job job = {e, g, outer_routines(e, &t)->outer, t};
     block_product block;
     describe_block(&job, &block);
     const uintptr_t left = (uintptr_t)t.left.data, right = (uintptr_t)t.right.data;
@@ -231,8 +231,9 @@ bool prepare_cpu_shortcut(const weft_gemm_call *g, const weft_options *options,
                           .c_bytes = bytes_of(t.out, t.m, t.n, size),
                           .misalignment = (uintptr_t)size - 1};
     describe_block(&job, &call->block);
-    if (job.multiply == e->routines->outer && e->routines->outer_in_one_call)
-        call->tiles = e->routines->outer_in_one_call(&call->block, &call->count);
+    const isa_routines *routines = outer_routines(e, &t);
+    if (job.multiply == routines->outer && routines->outer_in_one_call)
+        call->tiles = routines->outer_in_one_call(&call->block, &call->count);
     return true;
 }
 

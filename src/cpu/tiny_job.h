@@ -84,6 +84,14 @@ INLINE bool has_tiny_strides(const engine *e, const tiny *t, bool reproducible) 
            left_copy_bytes(e, t) + t->k * right_copy_stride(e, t) <= STACK_BYTES;
 }
 
+/* Some cores take twice as long over a long vector, however few of its lanes are in use. The short
+ * vectors' masks are slower, which shows in shallow products. */
+INLINE const isa_routines *outer_routines(const engine *e, const tiny *t) {
+    const int64_t spare_lanes = e->geometry.lanes - 2 * t->n;
+    return spare_lanes == 0 || (spare_lanes > 0 && t->k >= VECTOR_DEPTH) ? e->half_routines
+                                                                         : e->routines;
+}
+
 typedef void routine(const block_product *block);
 
 /* NULL for a sweep, which spares a wide right operand the walk down its columns. */
@@ -91,7 +99,7 @@ INLINE routine *routine_for(const engine *e, const tiny *t, bool reproducible) {
     if (is_vector_by_matrix(t, reproducible))
         return t->n < SWEPT_PANELS * e->panel ? e->routines->vector_matrix : NULL;
     if (t->n > 1 || t->right.row_stride != 1 || t->k < e->geometry.lanes || reproducible)
-        return e->routines->outer;
+        return outer_routines(e, t)->outer;
     return t->m > 1 ? e->routines->dot : e->routines->inner;
 }
 
