@@ -24,6 +24,12 @@ void transpose_and_call(tiny_job *job) {
     call_kernel(job);
 }
 
+/* That kernel's stride is the one between columns. */
+void call_dots(tiny_job *job) {
+    job->t.right = turned(job->t.right);
+    call_kernel(job);
+}
+
 typedef struct shared_job {
     tiny_job whole;
     int64_t rows, columns; /* of one part; one of them is the whole's */

@@ -13,8 +13,10 @@ enum { BRIEF_THREAD_CYCLES = 8000 };
 /* Beyond this volume, some 20 us, planning pays. Sides count with the padding that makes a
  * thin product take as long as its memory does. */
 enum { LONGEST_SIDE = 1 << 14, LARGEST_VOLUME = 5 << 18, SIDE_PADDING = 8, DEPTH_PADDING = 4 };
-/* The right operand is read again for every strip, so it should stay near L1. */
-enum { RIGHT_SPAN_BYTES = 64 * 1024, STACK_BYTES = 32 * 1024 };
+/* In FMAs: what adding up a vector costs a sum. In rows: what a transposition costs a product. */
+enum { REDUCTION_STEPS = 6, TRANSPOSITION_ROWS = 16 };
+/* The right operand is read again for every strip, so with several it should stay near L1. */
+enum { FEW_ROWS = 6, RIGHT_SPAN_BYTES = 64 * 1024, STACK_BYTES = 32 * 1024 };
 /* From this depth a single row has kernels of its own, and from this width a sweep is the faster.
  */
 enum { VECTOR_DEPTH = 16, SWEPT_PANELS = 16 };
@@ -58,11 +60,10 @@ INLINE bool has_short_sides(int64_t m, int64_t n, int64_t k) {
     return (((uint64_t)m - 1) | ((uint64_t)n - 1) | ((uint64_t)k - 1)) < LONGEST_SIDE;
 }
 
-/* Deep products with several rows and columns may do better as dot products. */
 INLINE bool has_tiny_sizes(int64_t m, int64_t n, int64_t k, bool reproducible) {
     return has_short_sides(m, n, k) &&
            (m + SIDE_PADDING) * (n + SIDE_PADDING) * (k + DEPTH_PADDING) <= LARGEST_VOLUME &&
-           (k <= REPRODUCIBLE_RUN || (!reproducible && (m == 1 || n == 1)));
+           (k <= REPRODUCIBLE_RUN || !reproducible);
 }
 
 /* A single row's tiles would wait on their own FMAs. */
@@ -71,14 +72,33 @@ INLINE bool is_vector_by_matrix(const tiny *t, bool reproducible) {
            t->left.column_stride == 1 && t->right.column_stride == 1;
 }
 
+/* Where both operands lie along k, dot products spare the right one its transposition and the lanes
+ * that it would leave idle, at the price of adding up a vector for each sum. */
+INLINE bool is_for_dots(const engine *e, const tiny *t, bool reproducible) {
+    if (rows_are_plain(t->right, t->n) || t->right.row_stride != 1 || t->left.column_stride != 1 ||
+        t->k < e->geometry.lanes || reproducible)
+        return false;
+    const int64_t lanes = e->geometry.lanes;
+    return t->m * t->n * (t->k + t->k / 4 + REDUCTION_STEPS * lanes) <
+           (t->m + TRANSPOSITION_ROWS) * round_up(t->n, lanes) * t->k;
+}
+
+/* A deep product that would leave most lanes idle may repay a transposition into dot products. */
+INLINE bool is_deep_and_narrow(const engine *e, const tiny *t) {
+    return t->k > REPRODUCIBLE_RUN && t->m > 1 && t->n > 1 && 2 * t->n <= e->geometry.lanes;
+}
+
 INLINE bool has_tiny_strides(const engine *e, const tiny *t, bool reproducible) {
     if (!rows_are_plain(t->out, t->n) ||
         !(rows_are_plain(t->left, t->k) || columns_are_plain(t->left, t->m)))
         return false;
-    if (is_vector_by_matrix(t, reproducible))
+    if (is_vector_by_matrix(t, reproducible) || is_for_dots(e, t, reproducible))
         return true;
+    if (is_deep_and_narrow(e, t))
+        return false;
+    const int64_t span = t->m <= FEW_ROWS ? 4 * RIGHT_SPAN_BYTES : RIGHT_SPAN_BYTES;
     if (rows_are_plain(t->right, t->n))
-        return abs_i64(t->right.row_stride) * (t->k - 1) * e->element_size <= RIGHT_SPAN_BYTES &&
+        return abs_i64(t->right.row_stride) * (t->k - 1) * e->element_size <= span &&
                left_copy_bytes(e, t) <= STACK_BYTES;
     return columns_are_plain(t->right, t->k) &&
            left_copy_bytes(e, t) + t->k * right_copy_stride(e, t) <= STACK_BYTES;
@@ -98,6 +118,8 @@ typedef void routine(const block_product *block);
 INLINE routine *routine_for(const engine *e, const tiny *t, bool reproducible) {
     if (is_vector_by_matrix(t, reproducible))
         return t->n < SWEPT_PANELS * e->panel ? e->routines->vector_matrix : NULL;
+    if (is_for_dots(e, t, reproducible))
+        return e->routines->dot;
     if (t->n > 1 || t->right.row_stride != 1 || t->k < e->geometry.lanes || reproducible)
         return outer_routines(e, t)->outer;
     return t->m > 1 ? e->routines->dot : e->routines->inner;
@@ -135,6 +157,7 @@ INLINE void call_kernel(const tiny_job *job) {
 
 /* Apart, so that other products do not pay for their stack frames. */
 void transpose_and_call(tiny_job *job);
+void call_dots(tiny_job *job);
 void sweep_one_row(const tiny_job *job);
 void run_on_threads(const tiny_job *job, const cpu_threading *threading);
 
@@ -144,10 +167,12 @@ INLINE void run_job(const tiny_job *job) {
         call_kernel(job);
     } else {
         tiny_job copy = *job; /* so that the original can stay in registers */
-        if (job->multiply)
-            transpose_and_call(&copy);
-        else
+        if (!job->multiply)
             sweep_one_row(&copy);
+        else if (job->multiply == job->e->routines->dot && job->t.n > 1)
+            call_dots(&copy);
+        else
+            transpose_and_call(&copy);
     }
 }
 

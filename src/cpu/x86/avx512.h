@@ -22,7 +22,7 @@ enum { PANEL_VECTORS = 4, DOT_WIDTH = 4 };
     X(1, 4) X(2, 4) X(3, 4) X(4, 4) X(5, 4) X(6, 4)
 #define DOT_TILES(X)                                                                               \
     X(1, 1) X(4, 1) X(6, 1) X(8, 1) X(1, 2) X(2, 2) X(6, 2)                                        \
-    X(1, 3) X(2, 3) X(6, 3) X(1, 4) X(2, 4) X(6, 4)
+    X(1, 3) X(2, 3) X(6, 3) X(1, 4) X(2, 4) X(4, 4) X(6, 4)
 /* clang-format on */
 
 /* The FMA broadcasts x from memory, which halves the instructions where x is used but once. */
