@@ -158,7 +158,7 @@ static int64_t block_budget(const schedule *s) {
 
 /* Whether the prefetchers follow so narrow an operand with no help, however deep its blocks. */
 static bool is_one_stream(const schedule *s, view v) {
-    return v.column_stride == 1 && v.row_stride * s->e->element_size <= CACHE_LINE * 4;
+    return v.column_stride == 1 && abs_i64(v.row_stride) * s->e->element_size <= CACHE_LINE * 4;
 }
 
 static bool follows_right_stream(const schedule *s, const problem *p) {

@@ -16,7 +16,7 @@ static weft_gemm_matrix laid_out(float *data, int64_t rows, int64_t columns, int
 }
 
 static void check_both_ways(int64_t m, int64_t n, int64_t k, int layouts) {
-    weft_options long_way = {.size = sizeof long_way};
+    weft_options long_way = {.size = sizeof long_way, .threads = 3};
     CHECK_OK(weft_device_open("cpu", &long_way.device));
     weft_gemm_call call = {.size = sizeof call, .type = WEFT_F32, .m = m, .n = n, .k = k};
     call.alpha[0] = 1;
