@@ -378,13 +378,10 @@ const char *make_schedule(const engine *e, method how, const problem *p, offer *
     return NULL;
 }
 
-/* AMD's L3 runs at the cores' own clock and delivers up to 32 bytes a cycle, of which half is
- * dependable. Others' are far slower. */
-static bool can_stream_from_l3(const engine *e) {
-    const tile_family *tiles = &e->geometry.outer;
-    const double bytes_per_cycle = e->geometry.fmas_per_cycle * e->geometry.lanes *
-                                   (double)e->element_size / tiles->rows[tiles->width];
-    return this_machine.is_amd && bytes_per_cycle <= 16 && this_machine.l3 >= 4 * wide_budget();
+/* AMD's L3 runs at the cores' own clock and delivers up to 32 bytes a cycle, where the hungriest
+ * tile reads 21. Others' are far slower. */
+static bool can_stream_from_l3(void) {
+    return this_machine.is_amd && this_machine.l3 >= 4 * wide_budget();
 }
 
 /* Where L3 can feed the kernel, a large product takes right blocks many times the size of L2. The
@@ -393,7 +390,7 @@ static bool can_stream_from_l3(const engine *e) {
 static void widen_blocks(schedule *s, const problem *p) {
     if (s->method != PACKED || s->by_panel || p->triangle || s->m < WIDE_ROWS ||
         p->k < (int64_t)2 * USUAL_DEPTH || s->block_n == s->n ||
-        !is_beyond_l2(s, p, s->n / 4 / p->batch.count) || !can_stream_from_l3(s->e))
+        !is_beyond_l2(s, p, s->n / 4 / p->batch.count) || !can_stream_from_l3())
         return;
     s->is_wide = true;
     choose_depth(s, p);
