@@ -60,6 +60,7 @@ void sweep_one_row(const tiny_job *job) {
         part.b = sums;
         part.c = element(t->out, 0, column, size);
         part.blend = into_output;
+        /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): every ISA has an outer kernel */
         e->routines->outer(&part);
     }
 }
