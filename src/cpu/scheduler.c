@@ -30,10 +30,11 @@ enum { SPLIT_BELOW_ROWS = 128, LEAST_PIECE = 512, MOST_PIECES = 32 };
  * costs a lone thread up to 4%, and saves 16 of them a fifth. */
 enum { FINE_ROWS = 32, FINE_PIECE = 128, FINE_TASKS = 48 };
 
-/* The shares of L2. The rest of it holds what streams through. Beyond a megabyte a wider block
- * saves less than it loses, as the core's other thread and the next block want room too. */
+/* The shares of L2. The rest of it holds what streams through, and what the core's other thread and
+ * the next block want. A block may take more where a miss of L2 costs as little as on AMD. */
 static int64_t right_budget(void) {
-    return min_i64(this_machine.l2, 1 << 20) * 11 / 16;
+    enum { LARGEST = 704 * 1024 };
+    return min_i64(this_machine.l2 * (this_machine.is_amd ? 11 : 8) / 16, LARGEST);
 }
 static int64_t left_budget(void) {
     return this_machine.l2 / 4;
@@ -162,7 +163,7 @@ static bool is_one_stream(const schedule *s, view v) {
 }
 
 static bool follows_right_stream(const schedule *s, const problem *p) {
-    return this_machine.follows_long_streams && s->n <= s->e->panel && !p->b_format &&
+    return s->n <= s->e->panel && !p->b_format &&
            is_one_stream(s, geometry_of(s->swapped ? &p->a : &p->b, s->swapped));
 }
 

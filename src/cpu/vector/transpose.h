@@ -24,19 +24,27 @@ INLINE void transpose_square(real *to, int64_t to_stride, const real *from, int6
     }
 }
 
+INLINE void transpose_square_at(const block_copy *block, int64_t row, int64_t column) {
+    real *to = (real *)block->to + row * block->to_stride + column;
+    const real *from = (const real *)block->from + column * block->from_stride + row;
+    const int64_t rows = block->rows - row, columns = block->columns - column;
+    if (rows >= LANES && columns >= LANES)
+        transpose_square(to, block->to_stride, from, block->from_stride, LANES, LANES);
+    else
+        transpose_square(to, block->to_stride, from, block->from_stride, min_i64(rows, LANES),
+                         min_i64(columns, LANES));
+}
+
+/* It follows the lines of the side with the greater stride, which is the one that may be in memory:
+ * prefetchers keep up with only so many lines at once. */
 static void transpose(const block_copy *given) {
     const block_copy block = *given;
-    for (int64_t row = 0; row < block.rows; row += LANES) {
-        for (int64_t column = 0; column < block.columns; column += LANES) {
-            real *to = (real *)block.to + row * block.to_stride + column;
-            const real *from = (const real *)block.from + column * block.from_stride + row;
-            const int64_t rows = block.rows - row, columns = block.columns - column;
-            if (rows >= LANES && columns >= LANES)
-                transpose_square(to, block.to_stride, from, block.from_stride, LANES, LANES);
-            else
-                transpose_square(to, block.to_stride, from, block.from_stride, min_i64(rows, LANES),
-                                 min_i64(columns, LANES));
-        }
+    const bool down = abs_i64(block.from_stride) > abs_i64(block.to_stride);
+    const int64_t lines = down ? block.columns : block.rows;
+    const int64_t length = down ? block.rows : block.columns;
+    for (int64_t line = 0; line < lines; line += LANES) {
+        for (int64_t done = 0; done < length; done += LANES)
+            transpose_square_at(&block, down ? done : line, down ? line : done);
     }
 }
 
