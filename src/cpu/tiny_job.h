@@ -78,9 +78,9 @@ INLINE bool is_for_dots(const engine *e, const tiny *t, bool reproducible) {
     if (rows_are_plain(t->right, t->n) || t->right.row_stride != 1 || t->left.column_stride != 1 ||
         t->k < e->geometry.lanes || reproducible)
         return false;
-    const int64_t lanes = e->geometry.lanes;
+    const int64_t lanes = e->geometry.lanes, whole_vectors = (t->n + lanes - 1) & -lanes;
     return t->m * t->n * (t->k + t->k / 4 + REDUCTION_STEPS * lanes) <
-           (t->m + TRANSPOSITION_ROWS) * round_up(t->n, lanes) * t->k;
+           (t->m + TRANSPOSITION_ROWS) * whole_vectors * t->k;
 }
 
 /* A deep product that would leave most lanes idle may repay a transposition into dot products. */

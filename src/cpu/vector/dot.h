@@ -35,6 +35,42 @@ INLINE void dot_step(dot_sums sums, const int rows, const int width, const row_c
     }
 }
 
+/* Adds up each vector of sums, in the order of the tile's rows. */
+INLINE void reduce_sums(real *totals, dot_sums sums, const int rows, const int width, real alpha) {
+    const int count = rows * width;
+    int done = 0;
+#ifdef HAS_FOUR_SUMS
+    UNROLL
+    for (; done + 1 < count; done += 4) {
+        vec four[4];
+        UNROLL
+        for (int i = 0; i < 4; i++) {
+            const int index = done + i < count ? done + i : done + i - 2;
+            four[i] = sums[index / width][index % width];
+        }
+        const four_reals scaled = alpha * vec_four_sums(four);
+        memcpy(totals + done, &scaled, sizeof scaled);
+    }
+#endif
+    UNROLL
+    for (; done < count; done++) {
+        totals[done] = alpha * vec_sum(sums[done / width][done % width]);
+    }
+}
+
+INLINE void store_totals(const real *totals, const int rows, const int width,
+                         const block_product *block, real *c, const bool adds) {
+    const real beta = real_of(block->blend.beta);
+    const int64_t stride = block->c_stride;
+    UNROLL
+    for (int i = 0; i < rows; i++, c = stepped(c, stride)) {
+        UNROLL
+        for (int j = 0; j < width; j++) {
+            c[j] = adds ? real_fma(beta, c[j], totals[i * width + j]) : totals[i * width + j];
+        }
+    }
+}
+
 INLINE void dot_tile(const int rows, const int width, const block_product *block,
                      const real *a_rows, const real *b_rows, real *c) {
     dot_sums sums;
@@ -56,16 +92,12 @@ INLINE void dot_tile(const int rows, const int width, const block_product *block
     if (block->k % LANES)
         dot_step(sums, rows, width, &a, &b, block->k % LANES);
 
-    const real alpha = real_of(block->blend.alpha), beta = real_of(block->blend.beta);
-    UNROLL
-    for (int i = 0; i < rows; i++) {
-        UNROLL
-        for (int j = 0; j < width; j++) {
-            real *out = c + i * block->c_stride + j;
-            const real scaled = alpha * vec_sum(sums[i][j]);
-            *out = block->blend.mode & ADDED ? real_fma(beta, *out, scaled) : scaled;
-        }
-    }
+    real totals[MAX_TILE_ROWS * MAX_TILE_WIDTH];
+    reduce_sums(totals, sums, rows, width, real_of(block->blend.alpha));
+    if (block->blend.mode & ADDED)
+        store_totals(totals, rows, width, block, c, true);
+    else
+        store_totals(totals, rows, width, block, c, false);
 }
 #endif
 
@@ -81,34 +113,54 @@ INLINE void dot_tile(const int rows, const int width, const block_product *block
 DOT_TILES(DEFINE_DOT_TILE)
 static tile_table dot_tiles = {DOT_TILES(DOT_ENTRY)};
 
-/* Where long streams pay, a tile takes one row from each of a few equal parts of a, so that each
- * runs on from row to row. */
-static void dot_columns(const block_product *block, int64_t first, int64_t width, int64_t count) {
+/* A page that several of a tile's rows share confuses any prefetcher. */
+INLINE bool wants_long_streams(const block_product *block) {
+    const int64_t pitch = abs_i64(block->a_stride) * (int64_t)sizeof(real);
+    return block->m > (int64_t)2 * MAX_TILE_ROWS && pitch * block->m > this_machine.l1 &&
+           (this_machine.follows_long_streams || pitch < 4096);
+}
+
+/* A tile takes one row from each of a few equal parts of a, so that each of its streams runs on
+ * from row to row. Returns the rows done. */
+static int64_t dot_in_parts(const block_product *block, tile_function *tile, int rows,
+                            const real *b, real *c, int64_t count) {
+    const int64_t part = block->m / rows;
+    block_product spread = *block;
+    spread.a_stride *= part;
+    spread.c_stride *= part;
+    for (int64_t row = 0; row < part; row++)
+        tile(&spread, (const real *)block->a + row * block->a_stride, b, c + row * block->c_stride,
+             count);
+    return part * rows;
+}
+
+INLINE void dot_columns(const block_product *block, int64_t first, const int width, int64_t count) {
+    tile_function *const *by_rows = dot_tiles[width];
     /* Rows a multiple of 4 KiB apart share a set of L1. If it has only 8 ways, b needs two. */
     const bool is_crowded = (size_t)block->a_stride * sizeof(real) % 4096 == 0;
-    const int tallest = is_crowded && this_machine.l1 <= (int64_t)8 * 4096 && dot_tiles[width][6]
+    const int tallest = is_crowded && this_machine.l1 <= (int64_t)8 * 4096 && by_rows[6]
                             ? 6
-                            : MAX_TILE_ROWS;
+                            : tallest_tile(dot_tiles, width);
     const real *b = (const real *)block->b + first * block->b_stride;
-    block_product spread = *block;
-    for (int64_t done = 0; done < block->m;) {
-        const int rows = next_rows_up_to(dot_tiles[width], tallest, block->m - done);
-        const int64_t part = this_machine.follows_long_streams ? (block->m - done) / rows : 1;
-        spread.a_stride = part * block->a_stride;
-        spread.c_stride = part * block->c_stride;
-        for (int64_t row = done; row < done + part; row++)
-            dot_tiles[width][rows](&spread, (const real *)block->a + row * block->a_stride, b,
-                                   (real *)block->c + row * block->c_stride + first, count);
-        done += part * rows;
+    real *c = (real *)block->c + first;
+    int64_t done =
+        wants_long_streams(block) ? dot_in_parts(block, by_rows[tallest], tallest, b, c, count) : 0;
+    for (int rows; done < block->m; done += rows) {
+        rows = next_rows_up_to(by_rows, tallest, block->m - done);
+        by_rows[rows](block, (const real *)block->a + done * block->a_stride, b,
+                      c + done * block->c_stride, count);
     }
 }
 
 static void dot(const block_product *block) {
-    const int64_t count = block->n / DOT_WIDTH, rest = block->n % DOT_WIDTH;
+    const int64_t count = (int64_t)((size_t)block->n / DOT_WIDTH);
     if (count)
         dot_columns(block, 0, DOT_WIDTH, count);
-    if (rest)
-        dot_columns(block, count * DOT_WIDTH, rest, 1);
+    UNROLL
+    for (int width = 1; width < DOT_WIDTH; width++) {
+        if (block->n - count * DOT_WIDTH == width)
+            dot_columns(block, count * DOT_WIDTH, width, 1);
+    }
 }
 
 static tile_family dot_family(void) {

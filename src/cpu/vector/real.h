@@ -21,7 +21,9 @@
  *   vec_swap_pairs(x)            each even lane with the next; portable C needs none
  *   vec_transpose(rows)          of LANES vectors, in place
  *
- * For f32 it may also define HAS_CONVERSIONS and the words that convert.h lists. */
+ * With HAS_FOUR_SUMS it defines vec_four_sums(x), which returns the bits of four vectors' vec_sum
+ * in a `four_reals`. For f32 it may also define HAS_CONVERSIONS and the words that convert.h lists.
+ */
 #ifndef WEFT_CPU_VECTOR_REAL_H
 #define WEFT_CPU_VECTOR_REAL_H
 

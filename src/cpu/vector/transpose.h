@@ -30,6 +30,8 @@ INLINE void transpose_square_at(const block_copy *block, int64_t row, int64_t co
     const int64_t rows = block->rows - row, columns = block->columns - column;
     if (rows >= LANES && columns >= LANES)
         transpose_square(to, block->to_stride, from, block->from_stride, LANES, LANES);
+    else if (rows <= LANES / 4 && columns >= LANES) /* the compiler then drops most shuffles */
+        transpose_square(to, block->to_stride, from, block->from_stride, rows, LANES);
     else
         transpose_square(to, block->to_stride, from, block->from_stride, min_i64(rows, LANES),
                          min_i64(columns, LANES));

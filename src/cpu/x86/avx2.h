@@ -68,12 +68,24 @@ INLINE vec vec_exponent_from_low_bits(vec x) {
     return (vec)BY_TYPE(_mm256_slli_epi32, _mm256_slli_epi64)((__m256i)x, MANTISSA_BITS);
 }
 
+INLINE real vec_sum(vec x) {
+    return sum_of_256_bits(x);
+}
+
+/* The sum of x's halves, and then that of y's. */
+INLINE vec add_halves(vec x, vec y) {
+    return vec_add((vec)_mm256_blend_ps((__m256)x, (__m256)y, 0xF0),
+                   (vec)_mm256_permute2f128_ps((__m256)x, (__m256)y, 0x21));
+}
+
 #if REAL_BITS == 32
 
-INLINE real vec_sum(vec x) {
-    const __m128 four = _mm_add_ps(_mm256_castps256_ps128(x), _mm256_extractf128_ps(x, 1));
-    const __m128 two = _mm_add_ps(four, _mm_shuffle_ps(four, four, 0x4E));
-    return _mm_cvtss_f32(_mm_add_ss(two, _mm_movehdup_ps(two)));
+INLINE four_reals vec_four_sums(const vec *x) {
+    const vec even = add_halves(x[0], x[2]), odd = add_halves(x[1], x[3]);
+    const vec pairs =
+        vec_add(_mm256_shuffle_ps(even, odd, 0x44), _mm256_shuffle_ps(even, odd, 0xEE));
+    const four_reals low = _mm256_castps256_ps128(pairs), high = _mm256_extractf128_ps(pairs, 1);
+    return _mm_add_ps(_mm_shuffle_ps(low, high, 0x88), _mm_shuffle_ps(low, high, 0xDD));
 }
 
 /* Transposes the 4x4 square in each 128-bit half of four rows. */
@@ -92,9 +104,9 @@ INLINE void transpose_halves(vec *rows) {
 
 #else
 
-INLINE real vec_sum(vec x) {
-    const __m128d two = _mm_add_pd(_mm256_castpd256_pd128(x), _mm256_extractf128_pd(x, 1));
-    return _mm_cvtsd_f64(_mm_add_sd(two, _mm_unpackhi_pd(two, two)));
+INLINE four_reals vec_four_sums(const vec *x) {
+    const vec even = add_halves(x[0], x[2]), odd = add_halves(x[1], x[3]);
+    return vec_add(_mm256_unpacklo_pd(even, odd), _mm256_unpackhi_pd(even, odd));
 }
 
 INLINE void transpose_halves(vec *rows) {

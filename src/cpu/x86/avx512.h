@@ -61,7 +61,25 @@ INLINE vec vec_exponent_from_low_bits(vec x) {
     return (vec)BY_TYPE(_mm512_slli_epi32, _mm512_slli_epi64)((__m512i)x, MANTISSA_BITS);
 }
 INLINE real vec_sum(vec x) {
-    return INTRINSIC(reduce_add)(x);
+    return sum_of_256_bits(BY_TYPE(_mm512_castps512_ps256(x) + _mm512_extractf32x8_ps(x, 1),
+                                   _mm512_castpd512_pd256(x) + _mm512_extractf64x4_pd(x, 1)));
+}
+
+/* Two quarters of x and then two of y. */
+#define QUARTERS BY_TYPE(_mm512_shuffle_f32x4, _mm512_shuffle_f64x2)
+
+INLINE four_reals vec_four_sums(const vec *x) {
+    const vec first = vec_add(QUARTERS(x[0], x[1], 0x44), QUARTERS(x[0], x[1], 0xEE));
+    const vec second = vec_add(QUARTERS(x[2], x[3], 0x44), QUARTERS(x[2], x[3], 0xEE));
+    vec sums = vec_add(QUARTERS(first, second, 0x88), QUARTERS(first, second, 0xDD));
+#if REAL_BITS == 32
+    sums = vec_add(sums, _mm512_permute_ps(sums, 0x4E));
+    sums = vec_add(sums, vec_swap_pairs(sums));
+    return _mm512_castps512_ps128(_mm512_permutexvar_ps(_mm512_set4_epi32(12, 8, 4, 0), sums));
+#else
+    sums = vec_add(sums, vec_swap_pairs(sums));
+    return _mm512_castpd512_pd256(_mm512_permutexvar_pd(_mm512_set4_epi64(6, 4, 2, 0), sums));
+#endif
 }
 
 /* Each round zips row i with row i + LANES / 2, which rotates the bits of (row, column) by one. */

@@ -7,6 +7,9 @@
 
 #define FETCHES_BY_PANEL /* vector/by_panel.h, which pays wherever it has been timed */
 
+#define HAS_FOUR_SUMS
+typedef BY_TYPE(__m128, __m256d) four_reals;
+
 enum { LANES = sizeof(vec) / sizeof(real), FUSED = true, FMAS_PER_CYCLE = 2, SPIN_CHAINS = 12 };
 
 INLINE real real_fma(real x, real y, real z) {
@@ -54,6 +57,18 @@ INLINE vec vec_at_most(vec x, vec bound) {
 INLINE vec vec_with_sign(vec x, vec sign) {
     const vec sign_bit = vec_splat((real)-0.0);
     return INTRINSIC(or)(INTRINSIC(andnot)(sign_bit, x), INTRINSIC(and)(sign_bit, sign));
+}
+
+/* Adds the upper half to the lower, until one lane is left. */
+INLINE real sum_of_256_bits(BY_TYPE(__m256, __m256d) x) {
+#if REAL_BITS == 32
+    const __m128 four = _mm_add_ps(_mm256_castps256_ps128(x), _mm256_extractf128_ps(x, 1));
+    const __m128 two = _mm_add_ps(four, _mm_shuffle_ps(four, four, 0x4E));
+    return _mm_cvtss_f32(_mm_add_ss(two, _mm_movehdup_ps(two)));
+#else
+    const __m128d two = _mm_add_pd(_mm256_castpd256_pd128(x), _mm256_extractf128_pd(x, 1));
+    return _mm_cvtsd_f64(_mm_add_sd(two, _mm_unpackhi_pd(two, two)));
+#endif
 }
 
 INLINE vec vec_swap_pairs(vec x) {
