@@ -18,7 +18,7 @@ static const double STRIDED_LINE_CYCLES = 2;
 /* The same where their distance is such that they fall into few sets of the caches. */
 static const double CROWDED_LINE_CYCLES = 5;
 enum { CROWDING_STRIDE = 2048 };
-/* So few rows, for each line of a tile's width, never repay a copy from L2 to L2. */
+/* So few rows, for each line that arrives at once, never repay a copy from L2 to L2. */
 enum { ROWS_IN_PLACE = 8 };
 
 /* A dot tile loads more for each FMA than L2 delivers. */
@@ -95,13 +95,14 @@ static double strided_line_cycles(const schedule *s, const problem *p, view righ
         stride * size <= this_machine.l1 / s->block_k)
         return 0;
     const bool is_in_l2 = far_cycles(right, s->n, s->n, p->k) == 0;
-    const int64_t tile_lines = divide_up(s->e->panel * size, CACHE_LINE);
-    if (is_in_l2 && s->m <= ROWS_IN_PLACE * tile_lines)
+    /* AMD's L2 delivers the lines that follow a tile's first without further delay. */
+    const int64_t lines_at_once =
+        is_in_l2 && this_machine.is_amd ? divide_up(s->e->panel * size, CACHE_LINE) : 1;
+    if (is_in_l2 && s->m <= ROWS_IN_PLACE * lines_at_once)
         return 0;
     if (stride * size % CROWDING_STRIDE == 0)
         return CROWDED_LINE_CYCLES;
-    /* AMD's L2 delivers the lines that follow a tile's first without further delay. */
-    return STRIDED_LINE_CYCLES / (double)(is_in_l2 && this_machine.is_amd ? tile_lines : 1);
+    return STRIDED_LINE_CYCLES / (double)lines_at_once;
 }
 
 double eviction_cycles(const problem *p, int64_t columns) {
@@ -125,13 +126,16 @@ double block_cycles(const schedule *s, const problem *p, int64_t rows, int64_t c
     /* Operands that the kernel reads in place arrive while it works. A copy waits for them, but for
      * what can be prefetched while the kernel works on the block before. */
     const double right_wait = far_cycles(right, s->n, columns, k);
-    if (s->stage_right)
+    if (s->copies_in_kernel)
+        cycles += copy_cycles(s, right, k, columns) / 2;
+    if (s->stage_right && !s->copies_in_kernel)
         cycles += (s->prefetches_right ? larger(right_wait / 2, right_wait - cycles) : right_wait) +
                   (s->method == DOT ? copy_cycles(s, transposed_if(true, right), columns, k)
                                     : copy_cycles(s, right, k, columns));
     else
         waiting += right_wait;
-    cycles += larger(waiting - cycles, 0) + waiting / 8;
+    /* Fetches at an even pace hold up no FMA. */
+    cycles += larger(waiting - cycles, 0) + (s->copies_in_kernel ? 0 : waiting / 8);
 
     if (s->stage_left)
         cycles += copy_cycles(s, left, rows, k) +

@@ -31,7 +31,7 @@ typedef struct block {
     int64_t batch, piece, row, column, rows, columns;
     char *right_buffer, *left_buffer;
     view sums[2];
-    const void *following; /* for outer_by_panel */
+    const void *following; /* for the kernels that fetch the next panel */
     bool sums_are_a_strip; /* every strip reuses the same rows */
 } block;
 
@@ -88,7 +88,7 @@ static void prepare_right(const block *b, view right, int half, int64_t k, int64
         else
             copy_block(s->e, rows, source, depth, b->columns);
         source = rows;
-    } else if (s->stage_right) {
+    } else if (s->stage_right && !s->copies_in_kernel) {
         const view panels = {b->right_buffer, b->p->accumulator, panel, 1};
         product->b_panel_stride = depth * panel;
         if (format)
@@ -137,6 +137,8 @@ static void call_kernel(const block *b, int64_t row, const block_product *produc
         multiply_in_triangle(s, b->p, b->row + row, b->column, product);
     else if (s->by_panel)
         s->e->routines->outer_by_panel(product, b->following);
+    else if (s->copies_in_kernel && product->m >= COPYING_ROWS)
+        s->e->routines->outer_copying(product, b->right_buffer, b->following, s->right_is_far);
     else if (s->method != DOT)
         s->e->routines->outer(product);
     else if (s->m > 1 || s->n > 1)
@@ -194,12 +196,14 @@ static lookahead plan_next_block(const block *b, view right, int half, int64_t k
         &(weight_block){format, right.data, half, k, column, depth, columns}, tiles);
 }
 
-/* Likewise the first panel of that block, if the weights are read in place. */
+/* Likewise the first panel of that block, if the kernel reads it where it lies. */
 static const void *next_panel(const block *b, view right, int half, int64_t k) {
     const int64_t column = k < b->p->k ? b->column : b->column + b->columns;
-    return column < b->s->n
-               ? weights_from(b->p->b_format, right.data, half, k % b->p->k, column).data
-               : NULL;
+    if (column >= b->s->n)
+        return NULL;
+    k %= b->p->k;
+    return b->s->by_panel ? weights_from(b->p->b_format, right.data, half, k, column).data
+                          : view_from(right, k, column).data;
 }
 
 /* The strip after the one that ends at `row`, which may be the first of the next block of k. */
@@ -244,7 +248,7 @@ static void sum_half(block *b, int half) {
                     plan_next_block(b, right, half, k + product.k, tiles_in(b, rows_left));
                 next_block_is_due = false;
             }
-            if (s->by_panel)
+            if (s->by_panel || s->copies_in_kernel)
                 b->following = product.m < rows_left ? product.b
                                : next_is_ours        ? next_panel(b, right, half, k + product.k)
                                                      : NULL;

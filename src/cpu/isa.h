@@ -76,7 +76,7 @@ typedef struct block_pass {
     bool y_is_column; /* one value a row */
 } block_pass;
 
-enum { MAX_TILE_WIDTH = 4 };
+enum { MAX_TILE_WIDTH = 4, COPYING_ROWS = 9 };
 
 /* A sweep gives outer wide blocks of these sizes. Its rows of b may all fall into one set of L1,
  * which has as few as 8 ways, and must leave room there for the sums. */
@@ -108,6 +108,10 @@ typedef struct isa_routines {
     /* Like outer, for a few strips and packed panels that are in no cache. In place of `ahead` it
      * prefetches each next panel, and at the last the `following` one, if any. May be NULL. */
     void (*outer_by_panel)(const block_product *block, const void *following);
+    /* Likewise for COPYING_ROWS or more, and a b in plain rows. Its panels pass through `copy`,
+     * which has room for one. If b `is_far`, FMAs give way to fetches. May be NULL. */
+    void (*outer_copying)(const block_product *block, void *copy, const void *following,
+                          bool is_far);
     /* Sums along k in vector lanes, and then across them. */
     void (*dot)(const block_product *block);
     /* Like dot with m = n = 1, in an order of its own. */

@@ -41,9 +41,11 @@ typedef struct schedule {
     bool single_call;             /* tiny.h does each matrix, and only `threads` below counts */
     bool stage_left, stage_right; /* copied into scratch memory before use */
     bool prefetches_left, prefetches_right;
-    bool sweeps;   /* sweep_block takes each block */
-    bool by_panel; /* the kernel is outer_by_panel */
-    bool is_wide;  /* the right block lies in L3 */
+    bool sweeps;           /* sweep_block takes each block */
+    bool by_panel;         /* the kernel is outer_by_panel */
+    bool copies_in_kernel; /* it is outer_copying, which stages the right operand itself */
+    bool right_is_far;     /* for that kernel */
+    bool is_wide;          /* the right block lies in L3 */
     bool sums_in_output;
     bool kernel_scales; /* the kernel applies alpha and beta */
     int32_t halves;     /* 2 with a gate */

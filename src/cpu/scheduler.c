@@ -23,6 +23,8 @@ enum { ROWS_IN_TLB = 1056 };
 enum { WIDE_ROWS = 448 };
 /* A strip of this size stays in L2 while packed panels pass it one by one. */
 enum { BY_PANEL_STRIP = 96, BY_PANEL_DEPTH = 2 * USUAL_DEPTH };
+/* With more rows, deep blocks save more than a separate copy costs. */
+enum { MOST_COPYING_ROWS = 128 };
 enum { ALTERNATING_ROWS = 3, ALTERNATING_PANELS = 4, ALTERNATING_RUN = 16 };
 /* K is cut into pieces if there are too few rows to share out. */
 enum { SPLIT_BELOW_ROWS = 128, LEAST_PIECE = 512, MOST_PIECES = 32 };
@@ -98,6 +100,14 @@ static bool goes_by_panel(const schedule *s, const problem *p) {
     return s->m <= ROWS_BEFORE_NEXT_BLOCK || (this_machine.is_amd && s->n >= 16 * s->e->panel);
 }
 
+/* A shallow product waits for its output instead. The gain has been measured on Intel alone. */
+static bool should_copy_in_kernel(const schedule *s, const problem *p, view right) {
+    return s->method == PACKED && s->e->routines->outer_copying && !this_machine.is_amd &&
+           !p->b_format && !p->triangle && !p->reproducible && s->m >= COPYING_ROWS &&
+           s->m <= min_i64(MOST_COPYING_ROWS, 2 * p->k) && s->n >= 2 * s->e->panel &&
+           has_plain_rows(right, p->accumulator, s->n);
+}
+
 static const char *place_operands(schedule *s, const problem *p) {
     const weft_type type = p->accumulator;
     const weft_format *format = format_read(p);
@@ -120,6 +130,8 @@ static const char *place_operands(schedule *s, const problem *p) {
     else
         s->stage_right = s->method == PACKED;
     s->by_panel = goes_by_panel(s, p);
+    s->copies_in_kernel = should_copy_in_kernel(s, p, right);
+    s->right_is_far = is_beyond_l2(s, p, s->n / 4);
     return NULL;
 }
 
@@ -191,7 +203,7 @@ static bool should_sweep(const schedule *s, const problem *p) {
 /* Shallow and wide blocks read a large right operand in long runs from few pages. Returns 0 for
  * other problems. */
 static int64_t streaming_depth(const schedule *s, const problem *p) {
-    if (!streams_right_rows(s, p) || !is_beyond_l2(s, p, s->n))
+    if (!s->copies_in_kernel && !(streams_right_rows(s, p) && is_beyond_l2(s, p, s->n)))
         return 0;
     if (is_wide_and_direct(s) && s->m <= tile_rows(s))
         return 2 * STREAMED_ROWS;
@@ -251,7 +263,7 @@ static bool streams_left_rows(const schedule *s, const problem *p) {
 }
 
 static int64_t strip_rows(const schedule *s, const problem *p) {
-    if (s->sweeps)
+    if (s->sweeps || s->copies_in_kernel)
         return s->m;
     if (s->by_panel)
         return even_part(s->m, s->stage_left ? TRANSPOSED_STRIP : BY_PANEL_STRIP, tile_rows(s));
@@ -272,17 +284,22 @@ static int64_t strip_rows(const schedule *s, const problem *p) {
                                         : tile_rows(s);
 }
 
+static int64_t widest_block(const schedule *s, const problem *p) {
+    const int64_t size = s->e->element_size;
+    if (alternates_panels(s, p))
+        return ALTERNATING_PANELS * s->e->panel;
+    if (s->copies_in_kernel) /* the sums take the right block's place in L2 */
+        return right_budget() / (s->halves * s->m * size);
+    const int64_t depth = has_shallow_runs(s) ? s->run : max_i64(s->block_k, USUAL_DEPTH / 8);
+    return min_i64(block_budget(s) / (depth * size),
+                   sums_budget_of(s) / (s->halves * tallest_strip(s) * size));
+}
+
 static void choose_blocks(schedule *s, const problem *p) {
     const int64_t size = s->e->element_size;
     const view left = geometry_of(s->swapped ? &p->b : &p->a, s->swapped);
     s->strip = strip_rows(s, p);
-
-    const int64_t depth = has_shallow_runs(s) ? s->run : max_i64(s->block_k, USUAL_DEPTH / 8);
-    const int64_t widest = alternates_panels(s, p)
-                               ? ALTERNATING_PANELS * s->e->panel
-                               : min_i64(block_budget(s) / (depth * size),
-                                         sums_budget_of(s) / (s->halves * tallest_strip(s) * size));
-    s->block_n = even_part(s->n, widest, column_step(s));
+    s->block_n = even_part(s->n, widest_block(s, p), column_step(s));
     s->block_m = s->m;
     if (p->k > s->block_k && s->n > 2 * s->e->panel && !p->triangle && !s->is_wide)
         s->block_m = even_part(s->m, ROWS_IN_TLB, s->strip);
@@ -291,7 +308,7 @@ static void choose_blocks(schedule *s, const problem *p) {
                                s->strip);
 
     const bool has_time = s->method != DOT && !has_shallow_runs(s) && !streams_left_rows(s, p) &&
-                          !alternates_panels(s, p) && !s->by_panel;
+                          !alternates_panels(s, p) && !s->by_panel && !s->copies_in_kernel;
     s->prefetches_left = has_time && !is_one_stream(s, left) && is_beyond_l2(s, p, 2 * s->m);
     s->prefetches_right =
         has_time && !s->is_wide && !follows_right_stream(s, p) && is_beyond_l2(s, p, s->n);
@@ -301,7 +318,8 @@ static void size_scratch(schedule *s, const problem *p) {
     const int64_t size = s->e->element_size, strip = min_i64(tallest_strip(s), s->block_m);
     const int64_t sum_rows = keeps_block_of_sums(s, p) ? s->block_m : strip;
     if (s->stage_right)
-        s->right_bytes = round_up(s->block_n, column_step(s)) * padded_stride(s, s->block_k) * size;
+        s->right_bytes = round_up(s->copies_in_kernel ? 1 : s->block_n, column_step(s)) *
+                         padded_stride(s, s->block_k) * size;
     if (s->stage_left)
         s->left_bytes = strip * padded_stride(s, s->block_k) * size;
     if (!s->sums_in_output && s->pieces == 1)

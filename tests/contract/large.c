@@ -74,7 +74,7 @@ TEST(wide_blocks_and_their_sums_fit_a_plan_s_workspace) {
 }
 
 static void check_each_height(product *p, const weft_tensor *b) {
-    static const int64_t heights[] = {1, 2, 3, 4, 5, 7, 13, 97, 190};
+    static const int64_t heights[] = {1, 2, 3, 4, 5, 7, 9, 13, 19, 26, 97, 190};
     for (size_t i = 0; i < sizeof heights / sizeof *heights; i++) {
         p->a.shape[0] = p->c.shape[0] = heights[i];
         for (p->options.threads = 1; p->options.threads <= 3; p->options.threads += 2) {

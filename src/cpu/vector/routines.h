@@ -14,6 +14,9 @@
 #ifdef FETCHES_BY_PANEL
 #include "cpu/vector/by_panel.h"
 #endif
+#ifdef COPIES_IN_KERNEL
+#include "cpu/vector/copying.h"
+#endif
 
 static isa_geometry geometry(void) {
     return (isa_geometry){LANES, FMAS_PER_CYCLE, outer_family(), dot_family()};
@@ -27,6 +30,9 @@ const isa_routines ROUTINES_NAME = {
     .outer_in_one_call = outer_in_one_call,
 #ifdef FETCHES_BY_PANEL
     .outer_by_panel = outer_by_panel,
+#endif
+#ifdef COPIES_IN_KERNEL
+    .outer_copying = outer_copying,
 #endif
     .dot = dot,
 #ifdef IS_PORTABLE /* a fallback, in which these would take 150 kB */

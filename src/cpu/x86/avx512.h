@@ -12,6 +12,8 @@ typedef BY_TYPE(__mmask16, __mmask8) vec_mask;
 
 #include "cpu/x86/common.h"
 
+#define COPIES_IN_KERNEL /* vector/copying.h, which wants panels several lines wide */
+
 /* 24 sums, four vectors of b and one of a: 10 loads feed 24 FMAs. */
 enum { PANEL_VECTORS = 4, DOT_WIDTH = 4 };
 /* clang-format off */
