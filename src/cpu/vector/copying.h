@@ -1,7 +1,7 @@
-/* The outer-product kernel for a few strips against a b that lies in plain rows. With so
- * little work for each element, a separate copy would take up to a third of the time. Instead the
- * first strip leaves each panel in L1 for the others, and between their FMAs all of them fetch the
- * next. The bits are those of outer. */
+/* The outer-product kernel for a few strips against a b that lies in plain rows. With so little
+ * work for each element, a separate copy would take up to a third of the time. Instead the first
+ * strip leaves each panel in L1 for the others, and between their FMAs all of them fetch the next.
+ * The bits are those of outer. */
 #ifndef WEFT_CPU_VECTOR_COPYING_H
 #define WEFT_CPU_VECTOR_COPYING_H
 
