@@ -1,7 +1,7 @@
 set(portable_kernels
-  kernels/copy.cu kernels/fma.cu kernels/fma_thin.cu kernels/mma_8bit.cu kernels/mma_quantized.cu
-  kernels/plain_int8.cu kernels/probes.cu kernels/reduce.cu kernels/reorder.cu kernels/thin.cu
-  kernels/wmma.cu kernels/zero_points.cu)
+  kernels/copy.cu kernels/fma.cu kernels/fma_quantized.cu kernels/fma_thin.cu kernels/mma_8bit.cu
+  kernels/mma_quantized.cu kernels/plain_int8.cu kernels/probes.cu kernels/reduce.cu
+  kernels/reorder.cu kernels/thin.cu kernels/wmma.cu kernels/zero_points.cu)
 set(hopper_kernels
   kernels/dmma.cu kernels/hopper_probes.cu kernels/hopper_quantized.cu kernels/wgmma_8bit.cu
   kernels/wgmma_large.cu kernels/wgmma_small.cu)

@@ -34,6 +34,8 @@ static const char *refusal(const kernel_traits *traits, const problem *p) {
         return traits->serves == MATH_F32 ? "a is not f32" : "a is neither f16 nor bf16";
     if (p->is_grouped && p->batch.count > INT32_MAX)
         return "there are 2^31 groups or more";
+    if (p->reproducible && traits->code == &fma_quantized_8x128)
+        return "its threads share out K, against the published order of reproducible";
     if (traits->family != FAMILY_WGMMA)
         return NULL;
     if (p->reproducible && traits->code->rows == THIN_ROWS)

@@ -13,7 +13,9 @@ enum {
     /* Of a panel's sums in shared memory. The padding spreads a warp's four rows over the banks. */
     SUMS_PITCH = PANEL_COLUMNS + 4,
     SHARE_PITCH_BYTES = (2 * PANEL_COLUMNS + 8) * 4, /* and of a pair of rows from another block */
-    MMA_CODE_STAGES = 3,
+    /* Of the slice that each warp decodes into shared memory for f32, padded likewise. */
+    DECODED_SLICE_PITCH = 20,
+    DECODED_SLICES_BYTES = BRICK_SEATS / WARP * CODE_SLICE * DECODED_SLICE_PITCH * 4,
     /* Hopper's tiles. A thin one scales sums and not weights. From a full one up, a block has a
      * multiprocessor to itself, and may take several tiles. */
     THIN_ROWS = 16,
@@ -23,10 +25,13 @@ enum {
     TALL_PART_ROWS = 64, /* whose sums shared memory has room for at once */
 };
 
+/* Of the kernels without TMA. Three of the largest would leave no room for a second block. */
+#define MMA_CODE_STAGES(a_bytes) ((a_bytes) > 32768 ? 2 : 3)
+
 /* How bricks become weights. Where two can decode a layout, they give the same bits. */
 typedef enum decoder_kind {
     DECODE_NIBBLES,       /* 4 bits, in the activations' type, which the scales have too */
-    DECODE_MIXED_NIBBLES, /* likewise, with scales of the other 16-bit type */
+    DECODE_MIXED_NIBBLES, /* likewise, with scales of another 16-bit type */
     DECODE_E2M1,
     DECODE_BYTES,     /* 8 bits, through f32 */
     DECODE_SCALED,    /* any width, group and type of scale */
@@ -93,7 +98,8 @@ typedef struct reorder_arguments {
 
 extern const tile_kernel mma_tma_quantized_16x128, wgmma_quantized_64x128, wgmma_quantized_128x128,
     wgmma_quantized_256x128;
-extern const tile_kernel mma_quantized_16x128, mma_quantized_64x128, fma_quantized_16x128;
+extern const tile_kernel mma_quantized_16x128, mma_quantized_64x128;
+extern const tile_kernel fma_quantized_8x128, fma_quantized_16x128, fma_quantized_64x128;
 extern const tile_kernel reorder_columns;
 
 #ifdef __cplusplus

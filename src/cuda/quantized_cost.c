@@ -53,8 +53,9 @@ static double most_blocks(const product *x, int64_t blocks, int32_t sharers) {
 
 static double brick_cycles(const product *x) {
     const double flops_per_cycle = (x->math == MATH_F32 ? 256 : 4096) * x->kernel->efficiency;
-    const double multiply =
-        2.0 * x->kernel->code->rows * PANEL_COLUMNS * BRICK_DEPTH / flops_per_cycle;
+    const tile_kernel *code = x->kernel->code;
+    const int64_t rows = code == &fma_quantized_8x128 ? min_i64(x->m, code->rows) : code->rows;
+    const double multiply = 2.0 * (double)rows * PANEL_COLUMNS * BRICK_DEPTH / flops_per_cycle;
     const double decode =
         decodes_by_lines(x) ? line_decoding_cycles : decoding_cycles[decoder_for(x)];
     if (x->kernel->family != FAMILY_WGMMA || scales_sums(x))

@@ -20,13 +20,13 @@ decoder_kind decoder_for(const product *x) {
         return DECODE_SCALED;
     if (q->bits == 8)
         return DECODE_BYTES;
-    if (q->bits > 4 || q->scale_type == WEFT_F32 || x->element == WEFT_F32)
+    if (q->bits > 4 || q->scale_type == WEFT_F32)
         return DECODE_SCALED;
     return q->scale_type == x->element ? DECODE_NIBBLES : DECODE_MIXED_NIBBLES;
 }
 
 bool decodes_by_lines(const product *x) {
-    return decoder_for(x) <= DECODE_MIXED_NIBBLES &&
+    return decoder_for(x) <= DECODE_MIXED_NIBBLES && x->element != WEFT_F32 &&
            layout_of_codes(x->problem->b_format).record_log2 >= 2;
 }
 
@@ -110,7 +110,9 @@ static int32_t sums_bytes(const product *x) {
 
 int32_t mma_shared_bytes(const product *x) {
     const tile_kernel *code = x->kernel->code;
-    return MMA_CODE_STAGES * (code->rows * (code->depth_bytes + VECTOR_BYTES) + brick_bytes(x));
+    const int32_t a_bytes = code->rows * (code->depth_bytes + VECTOR_BYTES);
+    return MMA_CODE_STAGES(a_bytes) * (a_bytes + brick_bytes(x)) +
+           (x->element == WEFT_F32 ? DECODED_SLICES_BYTES : 0);
 }
 
 static int32_t box_rows(const product *x) {

@@ -221,6 +221,8 @@ DEVICE void with_decoder(const coded_weights &b, Action action) {
             return with_flag(b.decoder == DECODE_MIXED_NIBBLES, [&](auto mixed) {
                 action(type_tag<nibble_decoder<Element, 2, decltype(mixed)::value>>());
             });
+    } else if (b.decoder <= DECODE_MIXED_NIBBLES) {
+        return action(type_tag<general_decoder<Element, false, 0>>());
     }
     if constexpr (!Brief) {
         if (b.decoder == DECODE_BYTES)

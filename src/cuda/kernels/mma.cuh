@@ -65,4 +65,23 @@ class fp8_widener {
     uint32_t is_e4m3_;
 };
 
+#if __CUDA_ARCH__ >= 890
+/* One instruction in the place of those five. */
+class e4m3_converter {
+  public:
+    DEVICE explicit e4m3_converter(weft_type) {}
+
+    /* The word's low bytes, or its high ones. */
+    DEVICE uint32_t widen(uint32_t word, bool high) const {
+        uint32_t halves;
+        asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(halves) : "h"(uint16_t(word >> 16 * high)));
+        return halves;
+    }
+
+    DEVICE float shortfall() const {
+        return 1;
+    }
+};
+#endif
+
 #endif

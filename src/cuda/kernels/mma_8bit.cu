@@ -69,6 +69,7 @@ struct integer_warp {
 };
 
 /* Widens to f16, which holds both kinds of fp8, and adds up runs of SCALE_BLOCK in f32. */
+template <typename Widener>
 class fp8_warp {
   public:
     static constexpr int down = 2;
@@ -98,16 +99,16 @@ class fp8_warp {
         done_ += DEPTH;
         if (done_ % SCALE_BLOCK && done_ < unit_.k_count)
             return;
+        const float shortfall = a_.shortfall() * b_.shortfall();
+        if (!args_.scales.present)
+            return add_run([&](float total, float run, int, int) {
+                return fmaf(shortfall, run, total);
+            });
         float of_rows[2 * down], of_columns[2 * ACROSS];
         read_scales(of_rows, of_columns);
-        const float shortfall = a_.shortfall() * b_.shortfall();
-        UNROLL
-        for (int i = 0; i < down * ACROSS * 4; i++) {
-            const int y = i / 4 / ACROSS, x = i / 4 % ACROSS;
-            const float scale = of_rows[2 * y + i / 2 % 2] * of_columns[2 * x + i % 2];
-            totals_[y][x][i % 4] = fmaf(scale, shortfall * run_[y][x][i % 4], totals_[y][x][i % 4]);
-            run_[y][x][i % 4] = 0;
-        }
+        add_run([&](float total, float run, int row, int column) {
+            return fmaf(of_rows[row] * of_columns[column], shortfall * run, total);
+        });
     }
 
     DEVICE float total(int y, int x, int i) const {
@@ -115,12 +116,18 @@ class fp8_warp {
     }
 
   private:
-    DEVICE void read_scales(float (&of_rows)[2 * down], float (&of_columns)[2 * ACROSS]) const {
+    template <typename Add>
+    DEVICE void add_run(Add add) {
         UNROLL
-        for (int i = 0; i < 2 * ACROSS; i++)
-            of_rows[i % (2 * down)] = of_columns[i] = 1;
-        if (!args_.scales.present)
-            return;
+        for (int i = 0; i < down * ACROSS * 4; i++) {
+            const int y = i / 4 / ACROSS, x = i / 4 % ACROSS;
+            float &total = totals_[y][x][i % 4], &run = run_[y][x][i % 4];
+            total = add(total, run, 2 * y + i / 2 % 2, 2 * x + i % 2);
+            run = 0;
+        }
+    }
+
+    DEVICE void read_scales(float (&of_rows)[2 * down], float (&of_columns)[2 * ACROSS]) const {
         const epilogue &finish = args_.finish;
         const view &a = args_.scales.a, &b = args_.scales.b;
         const auto start = [&](const view &side) {
@@ -153,7 +160,7 @@ class fp8_warp {
 
     const product_arguments &args_;
     const work_unit &unit_;
-    fp8_widener a_, b_;
+    Widener a_, b_;
     int64_t done_ = 0;
     float run_[down][ACROSS][4] = {}, totals_[down][ACROSS][4] = {};
 };
@@ -224,7 +231,7 @@ DEVICE void finish_warp(const epilogue &finish, const work_unit &unit, warp_tota
 }
 
 template <bool Integers>
-constexpr int down_of = Integers ? integer_warp<false>::down : fp8_warp::down;
+constexpr int down_of = Integers ? integer_warp<false>::down : fp8_warp<fp8_widener>::down;
 
 template <bool Integers>
 __global__ void __launch_bounds__(THREADS, 2)
@@ -241,8 +248,12 @@ __global__ void __launch_bounds__(THREADS, 2)
             with_flag(args.a.view.type == WEFT_U8, [&](auto is_unsigned) {
                 multiply<integer_warp<decltype(is_unsigned)::value>>(args, unit, stages, totals);
             });
+#if __CUDA_ARCH__ >= 890
+        else if (args.a.view.type == WEFT_E4M3 && args.b.view.type == WEFT_E4M3)
+            multiply<fp8_warp<e4m3_converter>>(args, unit, stages, totals);
+#endif
         else
-            multiply<fp8_warp>(args, unit, stages, totals);
+            multiply<fp8_warp<fp8_widener>>(args, unit, stages, totals);
         finish_warp<Integers, down>(args.finish, unit, totals);
     }
 }
