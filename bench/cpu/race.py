@@ -92,7 +92,8 @@ def parse_arguments() -> argparse.Namespace:
 def choose_field(arguments: argparse.Namespace) -> tuple[list[Contestant], list[Contestant]]:
     """The contestants and the peers, each with a label of its own."""
     ours = arguments.contestant or ["weft"]
-    peers = arguments.peer or contestants.DEFAULT_PEERS
+    named = arguments.peer or contestants.DEFAULT_PEERS
+    peers = [form for peer in named for form in contestants.at_its_best(peer)]
     if arguments.self_race:
         ours = peers = [arguments.self_race]
     field: list[Contestant] = []

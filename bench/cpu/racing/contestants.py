@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import RaceError
+from . import RaceError, machine
 
 # Each name's interface in the worker, and its library's file.
 KINDS = {
@@ -55,6 +55,13 @@ class Contestant:
         else:
             result["OMP_PROC_BIND"] = "true"
         return result | dict(self.variables)
+
+
+def at_its_best(peer: str) -> list[str]:
+    """BLIS 2.0 runs plain C on Zen 5. Which of its kernels are best there depends on the shape."""
+    if peer == "blis" and machine.is_zen5_or_later():
+        return [f"blis,BLIS_ARCH_TYPE={arch},label=blis-{arch}" for arch in ("skx", "zen3")]
+    return [peer]
 
 
 def find_library(file: str, prefix: Path | None) -> Path:

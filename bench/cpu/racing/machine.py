@@ -2,10 +2,13 @@
 
 import os
 import platform
+import re
 from collections import Counter
 from pathlib import Path
 
 from . import RaceError
+
+ZEN5_FAMILY = 26
 
 
 def core_of(cpu: int) -> str:
@@ -32,3 +35,8 @@ def cpu_model() -> str:
         if line.startswith("model name"):
             return line.partition(":")[2].strip()
     return platform.machine()
+
+
+def is_zen5_or_later() -> bool:
+    found = re.search(r"AuthenticAMD\s+cpu family\s*: (\d+)", Path("/proc/cpuinfo").read_text())
+    return found is not None and int(found[1]) >= ZEN5_FAMILY

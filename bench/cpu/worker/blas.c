@@ -39,6 +39,9 @@ static void open_blas(char version[NOTE_CAPACITY]) {
         library_require("sgemm_", &sgemm);
     if (!library_find("cblas_dgemm", &cblas_dgemm))
         library_require("dgemm_", &dgemm);
+    void (*start_blis)(void);
+    if (library_find("bli_init", &start_blis))
+        start_blis(); /* or it aborts when asked about BLIS_ARCH_TYPE's kernels */
     describe(version);
 }
 
