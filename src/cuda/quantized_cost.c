@@ -40,7 +40,10 @@ static int64_t tile_count(const product *x, const schedule *s) {
 static double most_blocks(const product *x, int64_t blocks, int32_t sharers) {
     enum { GROUP_SIZE = 16, STRAYS = 12 }; /* groups differ in size, from card to card too */
     const double pairing_up = 1.65;
+    const double alone_without_tma = 1.6; /* no other block hides its barriers and copies */
     const int64_t all = x->gpu->multiprocessors;
+    if (x->kernel->family != FAMILY_WGMMA && blocks <= all)
+        return alone_without_tma;
     if (sharers <= 2 || blocks <= all / 2)
         return (double)divide_up(blocks, all);
     const int64_t residents = residents_of(x);
@@ -88,7 +91,8 @@ static double estimate_seconds(const product *x, const schedule *s) {
         seconds *= element_factor;
     /* Blocks that find no room beside the previous kernel's start with an empty ring. */
     const double late = residents_of(x) == 1 ? 1 : (double)blocks / g->multiprocessors - 1;
-    seconds += fmin(fmax(late, 0), 1) * fmin(memory, filling_latency);
+    if (x->kernel->family == FAMILY_WGMMA)
+        seconds += fmin(fmax(late, 0), 1) * fmin(memory, filling_latency);
     if (s->splits > 1)
         seconds += reduce_latency + 2 * (double)partial_bytes(x, s->splits) / g->bytes_per_second;
     return seconds + product_latency + (s->sharers - 1) * sharer_latency;

@@ -1,7 +1,7 @@
 /* The block-level part of the kernels that multiply quantised weights without TMA.
  *
- * A `Tile` has a `shape`, and is made with its sums cleared. It can `multiply` one stage, and
- * `store` its sums in shared memory as rows of SUMS_PITCH. */
+ * A `Tile` has a `shape`, and is made with its sums cleared. It can `multiply` a unit, by way of
+ * for_each_stage, and `store` its sums in shared memory as rows of SUMS_PITCH. */
 #ifndef WEFT_CUDA_BRICK_STAGES_CUH
 #define WEFT_CUDA_BRICK_STAGES_CUH
 
@@ -16,93 +16,123 @@ struct stage_shape {
     static constexpr int stages = MMA_CODE_STAGES(a_bytes);
 };
 
-/* Brings a unit's bricks, and its rows of a. Rows beyond the unit's are left as they are. */
+/* Brings a unit's bricks in turn, and its rows of a. Rows beyond the unit's are left as they are.
+ */
 template <typename Shape>
 class stage_filler {
-    static constexpr int across = BRICK_DEPTH * Shape::size / VECTOR_BYTES;
+    static constexpr int elements = VECTOR_BYTES / Shape::size, across = BRICK_DEPTH / elements;
     static constexpr int row_step = BRICK_SEATS / across, count = Shape::rows / row_step;
+    static constexpr int sweep_bytes = BRICK_SEATS * VECTOR_BYTES;
     using element_bits = std::conditional_t<Shape::size == 2, uint16_t, uint32_t>;
 
   public:
     DEVICE stage_filler(const mma_coded_arguments &args, const work_unit &unit)
-        : args_(args), matrix_(matrix_of(args.b, args.finish.batch, unit.matrix)),
-          bricks_(brick_in(args.b, matrix_, panel_of(args.finish, unit.column), 0)) {
-        const view &a = args.a.view;
-        const int64_t origin = batch_offset(args.finish.batch, a.batch_stride, unit.matrix);
-        UNROLL
-        for (int i = 0; i < count; i++) {
-            const int64_t row = unit.row + threadIdx.x / across + i * row_step;
-            rows_[i] = row >= unit.row_end
-                           ? nullptr
-                           : reinterpret_cast<const element_bits *>(a.data) + origin +
-                                 gathered_row(args.a, args.finish.routes, row) * a.row_stride;
-        }
-    }
-
-    DEVICE void fill(char *stage, int64_t k) const {
-        constexpr int elements = VECTOR_BYTES / Shape::size;
-        const int bytes = args_.b.layout.brick_bytes;
-        const char *brick = bricks_ + k / BRICK_DEPTH * bytes;
-        NO_UNROLL
-        for (int at = threadIdx.x * VECTOR_BYTES; at < bytes; at += BRICK_SEATS * VECTOR_BYTES)
-            copy_vector_async(shared_address(stage + Shape::a_bytes + at), brick + at, true);
-
-        char *to =
-            stage + threadIdx.x / across * Shape::pitch + threadIdx.x % across * VECTOR_BYTES;
-        k += threadIdx.x % across * elements;
-        const int inside = clamp_to(args_.grid.k - k, elements);
-        if (args_.a.by_elements || inside % elements) {
-            NO_UNROLL
-            for (int i = 0; i < elements; i++)
-                copy_column(to + i * Shape::size, i < inside ? column_of(k + i) : -1);
-            return;
-        }
+        : args_(args), unit_(unit),
+          brick_(brick_in(args.b, matrix(), panel_of(args.finish, unit.column),
+                          unit.k_begin / BRICK_DEPTH) +
+                 threadIdx.x * VECTOR_BYTES),
+          rows_left_(clamp_to(unit.row_end - unit.row, Shape::rows) - first_row()) {
         UNROLL
         for (int i = 0; i < count; i++)
-            if (rows_[i])
-                copy_vector_async(shared_address(to + i * row_step * Shape::pitch),
-                                  rows_[i] + (inside ? k : 0), inside);
+            from_[i] =
+                i * row_step < rows_left_ ? row_start(i) + unit.k_begin + position() : nullptr;
+    }
+
+    /* `k` counts from the unit's first. */
+    DEVICE void fill(char *stage, int64_t k) {
+        fill_brick(shared_address(stage) + Shape::a_bytes + threadIdx.x * VECTOR_BYTES);
+        char *to = stage + first_row() * Shape::pitch + position() * Shape::size;
+        const int left = clamp_to(unit_.k_count - k, BRICK_DEPTH) - position();
+        const bool by_elements = args_.a.by_elements | (left > 0 & left < elements);
+        if (__builtin_expect(by_elements, false))
+            fill_elements(to, unit_.k_begin + k + position(), left);
+        UNROLL
+        for (int i = 0; i < count; i++) {
+            copy_vector_async(shared_address(to) + i * row_step * Shape::pitch, from_[i], left > 0,
+                              !by_elements & (i * row_step < rows_left_));
+            from_[i] += BRICK_DEPTH;
+        }
     }
 
   private:
-    DEVICE int64_t column_of(int64_t k) const {
-        const int64_t order = args_.b.order_offset;
-        return order ? reinterpret_cast<const int32_t *>(matrix_ + order)[k] : k;
+    DEVICE static int first_row() {
+        return threadIdx.x / across;
     }
 
-    DEVICE void copy_column(char *to, int64_t column) const {
+    DEVICE static int position() {
+        return threadIdx.x % across * elements;
+    }
+
+    DEVICE const char *matrix() const {
+        return matrix_of(args_.b, args_.finish.batch, unit_.matrix);
+    }
+
+    DEVICE const element_bits *row_start(int i) const {
+        const view &a = args_.a.view;
+        const int64_t row = unit_.row + first_row() + i * row_step;
+        return reinterpret_cast<const element_bits *>(a.data) +
+               batch_offset(args_.finish.batch, a.batch_stride, unit_.matrix) +
+               gathered_row(args_.a, args_.finish.routes, row) * a.row_stride;
+    }
+
+    /* Bricks of 4-bit codes end within the sweeps that go without a loop. */
+    DEVICE void fill_brick(uint32_t to) {
+        constexpr int unrolled = NIBBLE_BYTES + sweep_bytes;
+        const int bytes = args_.b.layout.brick_bytes, left = bytes - threadIdx.x * VECTOR_BYTES;
         UNROLL
-        for (int i = 0; i < count; i++)
-            *reinterpret_cast<element_bits *>(to + i * row_step * Shape::pitch) =
-                rows_[i] && column >= 0 ? rows_[i][column * args_.a.view.column_stride] : 0;
+        for (int at = 0; at < unrolled; at += sweep_bytes)
+            copy_vector_async(to + at, brick_ + at, true, at < NIBBLE_BYTES || at < left);
+        NO_UNROLL
+        for (int at = unrolled; at < bytes; at += sweep_bytes)
+            copy_vector_async(to + at, brick_ + at, true, at < left);
+        brick_ += bytes;
+    }
+
+    DEVICE void fill_elements(char *to, int64_t k, int left) const {
+        const int64_t order_offset = args_.b.order_offset;
+        const int32_t *order = reinterpret_cast<const int32_t *>(matrix() + order_offset);
+        NO_UNROLL
+        for (int i = 0; i * row_step < rows_left_; i++) {
+            const element_bits *row = row_start(i);
+            element_bits *slot = reinterpret_cast<element_bits *>(to + i * row_step * Shape::pitch);
+            NO_UNROLL
+            for (int j = 0; j < elements; j++) {
+                const int64_t column = j >= left ? -1 : order_offset ? order[k + j] : k + j;
+                slot[j] = column >= 0 ? row[column * args_.a.view.column_stride] : 0;
+            }
+        }
     }
 
     const mma_coded_arguments &args_;
-    const char *matrix_, *bricks_;
-    const element_bits *rows_[count];
+    const work_unit &unit_;
+    const char *brick_;
+    const element_bits *from_[count];
+    int rows_left_; /* from this thread's first on */
 };
 
-/* The loop begins early, by as many steps as it takes to fill the stages. What follows those in
- * shared memory is the tile's own. */
-template <typename Tile>
-DEVICE void multiply_stages(const mma_coded_arguments &args, const work_unit &unit, char *stages,
-                            Tile &tile) {
-    using shape = typename Tile::shape;
-    constexpr int ahead = (shape::stages - 1) * BRICK_DEPTH;
-    const int stage_bytes = shape::a_bytes + args.b.layout.brick_bytes;
-    const stage_filler<shape> filler(args, unit);
+template <typename Shape>
+DEVICE int stage_bytes(const coded_weights &b) {
+    return Shape::a_bytes + b.layout.brick_bytes;
+}
+
+/* Calls `use(stage, k)` for each of the unit's bricks. The loop begins early, by as many steps as
+ * it takes to fill the stages. They are free on return. */
+template <typename Shape, typename Use>
+DEVICE void for_each_stage(const mma_coded_arguments &args, const work_unit &unit, char *stages,
+                           Use use) {
+    constexpr int ahead = (Shape::stages - 1) * BRICK_DEPTH;
+    stage_filler<Shape> filler(args, unit);
     int stage = 0;
     NO_UNROLL
     for (int64_t k = -ahead; k < unit.k_count; k += BRICK_DEPTH) {
-        await_copies<shape::stages - 2>();
+        await_copies<Shape::stages - 2>();
         __syncthreads(); /* the next stage has arrived, and all have read the spent one */
         if (k + ahead < unit.k_count)
-            filler.fill(stages + stage * stage_bytes, unit.k_begin + k + ahead);
+            filler.fill(stages + stage * stage_bytes<Shape>(args.b), k + ahead);
         commit_copies();
-        stage = stage == shape::stages - 1 ? 0 : stage + 1;
+        stage = stage == Shape::stages - 1 ? 0 : stage + 1;
         if (k >= 0)
-            tile.multiply(args, unit, k, stages + stage * stage_bytes,
-                          stages + shape::stages * stage_bytes);
+            use(stages + stage * stage_bytes<Shape>(args.b), k);
     }
     __syncthreads();
 }
@@ -118,7 +148,7 @@ __global__ void __launch_bounds__(BRICK_SEATS, 2)
     unit_queue<int64_t> queue(args.grid, blockIdx.x, gridDim.x);
     for (work_unit unit; queue.pop(rows, output_width(args.finish, PANEL_COLUMNS), unit);) {
         Tile tile;
-        multiply_stages(args, unit, memory, tile);
+        tile.multiply(args, unit, memory);
         tile.store(sums);
         finish_tile(args.finish, unit, sums, rows, SUMS_PITCH);
     }

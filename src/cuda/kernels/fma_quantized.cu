@@ -10,24 +10,15 @@ class thin_tile {
   public:
     using shape = stage_shape<8, 4>;
 
-    DEVICE void multiply(const mma_coded_arguments &args, const work_unit &unit, int64_t,
-                         const char *stage, char *) {
+    DEVICE void multiply(const mma_coded_arguments &args, const work_unit &unit, char *stages) {
         const int rows = clamp_to(unit.row_end - unit.row, shape::rows);
-        NO_UNROLL
-        for (int first = 0; first < BRICK_SLICES; first += RUN) {
-            fragment<float> weights[RUN];
-            with_decoder<float, false>(args.b, [&](auto tag) {
-                decode_run<typename decltype(tag)::type, float, RUN>(
-                    args.b.layout, stage + shape::a_bytes, first, threadIdx.x,
-                    [&](int i, const fragment<float> &slice) {
-                        memcpy(weights[i], slice, sizeof slice);
-                    });
+        with_decoder<float, false>(args.b, [&](auto tag) {
+            for_each_stage<shape>(args, unit, stages, [&](const char *stage, int64_t) {
+                NO_UNROLL
+                for (int first = 0; first < BRICK_SLICES; first += RUN)
+                    multiply_run<typename decltype(tag)::type>(args.b.layout, stage, first, rows);
             });
-            const char *a = stage + (first * CODE_SLICE + threadIdx.x % 4 * 2) * shape::size;
-            UNROLL
-            for (int row = 0; row < shape::rows && row < rows; row++)
-                multiply_row(weights, a + row * shape::pitch, sums_[row]);
-        }
+        });
     }
 
     DEVICE void store(float *tile) const {
@@ -41,6 +32,21 @@ class thin_tile {
 
   private:
     static constexpr int RUN = 4;
+
+    template <typename Decoder>
+    DEVICE void multiply_run(const code_layout &layout, const char *stage, int first, int rows) {
+        fragment<float> weights[RUN];
+        decode_run<Decoder, float, RUN>(
+            layout, stage + shape::a_bytes, first, threadIdx.x,
+            [&](int i, const fragment<float> &slice) { memcpy(weights[i], slice, sizeof slice); });
+        const char *a = stage + (first * CODE_SLICE + threadIdx.x % 4 * 2) * shape::size;
+        UNROLL
+        for (int row = 0; row < shape::rows; row++) {
+            multiply_row(weights, a + row * shape::pitch, sums_[row]);
+            if (row + 1 == rows)
+                return;
+        }
+    }
 
     DEVICE static void multiply_row(const fragment<float> (&weights)[RUN], const char *a,
                                     float (&sums)[2]) {
@@ -76,31 +82,26 @@ class ordered_tile {
             totals_[i / 4][i % 4] = -0.0F; /* which leaves the first run exactly as it is */
     }
 
-    DEVICE void multiply(const mma_coded_arguments &args, const work_unit &unit, int64_t k,
-                         const char *stage, char *spare) {
-        float *slice = reinterpret_cast<float *>(spare) +
-                       threadIdx.x / WARP * CODE_SLICE * DECODED_SLICE_PITCH;
-        NO_UNROLL
-        for (int index = 0; index < BRICK_SLICES; index++) {
-            with_decoder<float, true>(args.b, [&](auto tag) {
-                decode_run<typename decltype(tag)::type, float, 1>(
-                    args.b.layout, stage + shape::a_bytes, index, threadIdx.x,
-                    [&](int, const fragment<float> &weights) { lay_out(weights, slice); });
+    DEVICE void multiply(const mma_coded_arguments &args, const work_unit &unit, char *stages) {
+        float *slice =
+            reinterpret_cast<float *>(stages + shape::stages * stage_bytes<shape>(args.b)) +
+            threadIdx.x / WARP * CODE_SLICE * DECODED_SLICE_PITCH;
+        with_decoder<float, true>(args.b, [&](auto tag) {
+            for_each_stage<shape>(args, unit, stages, [&](const char *stage, int64_t k) {
+                multiply_brick<typename decltype(tag)::type>(args.b.layout, stage, slice);
+                const int64_t done = k + BRICK_DEPTH;
+                if (done % REPRODUCIBLE_RUN == 0 || done >= unit.k_count)
+                    end_run();
             });
-            __syncwarp();
-            multiply_slice(slice, stage + index * CODE_SLICE * shape::size);
-            __syncwarp();
-        }
-        const int64_t done = k + BRICK_DEPTH;
-        if (done % REPRODUCIBLE_RUN == 0 || done >= unit.k_count)
-            end_run();
+        });
     }
 
     DEVICE void store(float *tile) const {
         float *first = tile + first_row() * SUMS_PITCH + threadIdx.x / WARP * 16 + first_column();
         UNROLL
         for (int y = 0; y < DOWN; y++)
-            *reinterpret_cast<float4 *>(first + y * 8 * SUMS_PITCH) = {totals_[y][0], totals_[y][1], totals_[y][2], totals_[y][3]};
+            *reinterpret_cast<float4 *>(first + y * 8 * SUMS_PITCH) = {
+                totals_[y][0], totals_[y][1], totals_[y][2], totals_[y][3]};
     }
 
   private:
@@ -114,6 +115,20 @@ class ordered_tile {
 
     DEVICE static unsigned first_column() {
         return (threadIdx.x / 4 % 2 * 2 + threadIdx.x % 2) * 4;
+    }
+
+    template <typename Decoder>
+    DEVICE void multiply_brick(const code_layout &layout, const char *stage, float *slice) {
+        NO_UNROLL
+        for (int first = 0; first < BRICK_SLICES; first += Decoder::span)
+            decode_run<Decoder, float, Decoder::span>(
+                layout, stage + shape::a_bytes, first, threadIdx.x,
+                [&](int i, const fragment<float> &weights) {
+                    __syncwarp();
+                    lay_out(weights, slice);
+                    __syncwarp();
+                    multiply_slice(slice, stage + (first + i) * CODE_SLICE * shape::size);
+                });
     }
 
     DEVICE static void lay_out(const fragment<float> &weights, float *slice) {

@@ -73,8 +73,10 @@ class e4m3_converter {
 
     /* The word's low bytes, or its high ones. */
     DEVICE uint32_t widen(uint32_t word, bool high) const {
+        uint16_t pairs[2];
         uint32_t halves;
-        asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(halves) : "h"(uint16_t(word >> 16 * high)));
+        asm("mov.b32 {%0, %1}, %2;" : "=h"(pairs[0]), "=h"(pairs[1]) : "r"(word));
+        asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(halves) : "h"(pairs[high]));
         return halves;
     }
 

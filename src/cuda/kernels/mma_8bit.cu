@@ -101,9 +101,8 @@ class fp8_warp {
             return;
         const float shortfall = a_.shortfall() * b_.shortfall();
         if (!args_.scales.present)
-            return add_run([&](float total, float run, int, int) {
-                return fmaf(shortfall, run, total);
-            });
+            return add_run(
+                [&](float total, float run, int, int) { return fmaf(shortfall, run, total); });
         float of_rows[2 * down], of_columns[2 * ACROSS];
         read_scales(of_rows, of_columns);
         add_run([&](float total, float run, int row, int column) {

@@ -14,12 +14,11 @@ class mma_tile {
   public:
     using shape = stage_shape<Rows, 2>;
 
-    DEVICE void multiply(const mma_coded_arguments &args, const work_unit &, int64_t,
-                         const char *stage, char *) {
+    DEVICE void multiply(const mma_coded_arguments &args, const work_unit &unit, char *stages) {
         if (args.a.view.type == WEFT_F16)
-            multiply_half<half>(args.b, stage);
+            multiply_as<half>(args, unit, stages);
         else
-            multiply_half<bf16>(args.b, stage);
+            multiply_as<bf16>(args, unit, stages);
     }
 
     DEVICE void store(float *tile) const {
@@ -46,26 +45,25 @@ class mma_tile {
     }
 
     template <typename Element>
-    DEVICE void multiply_half(const coded_weights &b, const char *stage) {
-        with_decoder<Element, true>(b, [&](auto tag) {
+    DEVICE void multiply_as(const mma_coded_arguments &args, const work_unit &unit, char *stages) {
+        with_decoder<Element, false>(args.b, [&](auto tag) {
             using decoder = typename decltype(tag)::type;
-            constexpr int count = decoder::span == 1 ? 1 : HALF_SLICES; /* the general are long */
-            NO_UNROLL
-            for (int i = 0; i < HALF_SLICES; i += count)
-                multiply_run<decoder, Element, count>(b.layout, stage,
-                                                      is_lower() * HALF_SLICES + i);
+            for_each_stage<shape>(args, unit, stages, [&](const char *stage, int64_t) {
+                multiply_half<decoder, Element>(args.b.layout, stage);
+            });
         });
     }
 
-    template <typename Decoder, typename Element, int Count>
-    DEVICE void multiply_run(const code_layout &layout, const char *stage, unsigned first) {
+    template <typename Decoder, typename Element>
+    DEVICE void multiply_half(const code_layout &layout, const char *stage) {
         const char *brick = stage + shape::a_bytes;
+        const unsigned first = is_lower() * HALF_SLICES;
         Decoder decoders[] = {{layout, brick, first, seat(0)}, {layout, brick, first, seat(1)}};
-        uint32_t nibbles[2][Count];
+        uint32_t nibbles[2][HALF_SLICES];
         decoders[0].read_nibbles(nibbles[0]);
         decoders[1].read_nibbles(nibbles[1]);
         UNROLL
-        for (int i = 0; i < Count; i++) {
+        for (int i = 0; i < HALF_SLICES; i++) {
             fragment<Element> weights[2];
             UNROLL
             for (int side = 0; side < 2; side++) {
