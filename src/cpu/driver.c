@@ -16,6 +16,9 @@
 
 #include <stdatomic.h>
 
+/* Short rows are fetched this far ahead: a page or two, which outlasts a wait for memory. */
+enum { LEADING_ROWS = 64 };
+
 typedef struct job {
     const problem *p;
     const schedule *s;
@@ -174,7 +177,8 @@ static void multiply_runs(const block *b, int64_t row, block_product *product, b
 
 static int64_t tiles_in(const block *b, int64_t rows) {
     const tile_family *tiles = tiles_of(b->s);
-    return divide_up(b->columns, b->s->e->panel) * divide_up(rows, tiles->rows[tiles->width]);
+    const int64_t width = min_i64(divide_up(b->columns, tiles->unit), tiles->width);
+    return divide_up(b->columns, b->s->e->panel) * divide_up(rows, tiles->rows[width]);
 }
 
 /* The block of the right operand that this thread will most likely need after the one before k:
@@ -230,7 +234,8 @@ static void sum_half(block *b, int half) {
 
     lookahead ahead[LOOKAHEAD_STREAMS] = {0};
     block_product product = {.n = b->columns, .c_stride = b->sums[half].row_stride};
-    product.ahead = s->prefetches_left || s->prefetches_right ? ahead : NULL;
+    product.ahead = s->prefetches_left || s->prefetches_right || s->leads_left ? ahead : NULL;
+    product.lead = s->leads_left ? LEADING_ROWS : 0;
     for (int64_t k = first_k; k < end_k; k += s->block_k) {
         product.k = min_i64(s->block_k, end_k - k);
         prepare_right(b, right, half, k, product.k, &product);

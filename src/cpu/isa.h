@@ -50,6 +50,9 @@ typedef struct block_product {
     int64_t b_stride, b_panel_stride;
     blend blend;
     lookahead *ahead; /* NULL, or LOOKAHEAD_STREAMS of them to advance at each tile */
+    /* Read only with `ahead`. If not 0, a's rows take a line or two, and a tile may fetch those
+     * that lie so many rows below its own. */
+    int64_t lead;
 } block_product;
 
 /* Computes `count` tiles of a block, or strips of them, as each kernel says. It takes its addresses

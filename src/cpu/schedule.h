@@ -41,6 +41,7 @@ typedef struct schedule {
     bool single_call;             /* tiny.h does each matrix, and only `threads` below counts */
     bool stage_left, stage_right; /* copied into scratch memory before use */
     bool prefetches_left, prefetches_right;
+    bool leads_left;       /* the kernel itself fetches its rows, which are short */
     bool sweeps;           /* sweep_block takes each block */
     bool by_panel;         /* the kernel is outer_by_panel */
     bool copies_in_kernel; /* it is outer_copying, which stages the right operand itself */

@@ -23,8 +23,9 @@ enum { ROWS_IN_TLB = 1056 };
 enum { WIDE_ROWS = 448 };
 /* A strip of this size stays in L2 while packed panels pass it one by one. */
 enum { BY_PANEL_STRIP = 96, BY_PANEL_DEPTH = 2 * USUAL_DEPTH };
-/* With more rows, deep blocks save more than a separate copy costs. */
-enum { MOST_COPYING_ROWS = 128 };
+/* With more rows, deep blocks save more than a separate copy costs. On AMD that takes more still,
+ * if the copy would come from beyond L2. */
+enum { MOST_COPYING_ROWS = 128, MOST_COPYING_ROWS_ON_AMD = 320 };
 enum { ALTERNATING_ROWS = 3, ALTERNATING_PANELS = 4, ALTERNATING_RUN = 16 };
 /* K is cut into pieces if there are too few rows to share out. */
 enum { SPLIT_BELOW_ROWS = 128, LEAST_PIECE = 512, MOST_PIECES = 32 };
@@ -100,12 +101,14 @@ static bool goes_by_panel(const schedule *s, const problem *p) {
     return s->m <= ROWS_BEFORE_NEXT_BLOCK || (this_machine.is_amd && s->n >= 16 * s->e->panel);
 }
 
-/* A shallow product waits for its output instead. The gain has been measured on Intel alone. */
+/* A shallow product waits for its output instead. */
 static bool should_copy_in_kernel(const schedule *s, const problem *p, view right) {
-    return s->method == PACKED && s->e->routines->outer_copying && !this_machine.is_amd &&
-           !p->b_format && !p->triangle && !p->reproducible && s->m >= COPYING_ROWS &&
-           s->m <= min_i64(MOST_COPYING_ROWS, 2 * p->k) && s->n >= 2 * s->e->panel &&
-           has_plain_rows(right, p->accumulator, s->n);
+    const int64_t most_rows = this_machine.is_amd && is_beyond_l2(s, p, s->n)
+                                  ? MOST_COPYING_ROWS_ON_AMD
+                                  : MOST_COPYING_ROWS;
+    return s->method == PACKED && s->e->routines->outer_copying && !p->b_format && !p->triangle &&
+           !p->reproducible && s->m >= COPYING_ROWS && s->m <= min_i64(most_rows, 2 * p->k) &&
+           s->n >= 2 * s->e->panel && has_plain_rows(right, p->accumulator, s->n);
 }
 
 static const char *place_operands(schedule *s, const problem *p) {
@@ -295,6 +298,15 @@ static int64_t widest_block(const schedule *s, const problem *p) {
                    sums_budget_of(s) / (s->halves * tallest_strip(s) * size));
 }
 
+/* Where a vector is a whole line, a tile begins on each of these rows at once and is soon done, which
+ * prefetchers follow badly. */
+static bool has_many_short_rows(const schedule *s, const problem *p, view left) {
+    const int64_t size = s->e->element_size;
+    return !s->stage_left && is_one_stream(s, left) && p->k <= CACHE_LINE / size * 2 &&
+           s->e->geometry.lanes * size >= CACHE_LINE && s->n <= 2 * s->e->panel &&
+           is_beyond_l2(s, p, s->m / 4 / p->batch.count);
+}
+
 static void choose_blocks(schedule *s, const problem *p) {
     const int64_t size = s->e->element_size;
     const view left = geometry_of(s->swapped ? &p->b : &p->a, s->swapped);
@@ -312,6 +324,7 @@ static void choose_blocks(schedule *s, const problem *p) {
     s->prefetches_left = has_time && !is_one_stream(s, left) && is_beyond_l2(s, p, 2 * s->m);
     s->prefetches_right =
         has_time && !s->is_wide && !follows_right_stream(s, p) && is_beyond_l2(s, p, s->n);
+    s->leads_left = has_time && has_many_short_rows(s, p, left);
 }
 
 static void size_scratch(schedule *s, const problem *p) {
@@ -429,6 +442,7 @@ void settle_schedule(const problem *p, offer *chosen) {
         /* Each thread's share may fit its L2, where a repeated call finds it. */
         s->prefetches_right &= is_beyond_l2(s, p, s->n / s->threads);
         s->prefetches_left &= is_beyond_l2(s, p, 2 * s->m / s->threads);
+        s->leads_left &= is_beyond_l2(s, p, s->m / 4 / s->threads);
     }
     size_scratch(s, p);
     const int64_t bytes = s->threads * seat_bytes(s) + shared_bytes(s);

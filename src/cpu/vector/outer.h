@@ -88,6 +88,35 @@ INLINE void prefetch_output(const outer_shape tile, const real *c, int64_t strid
     }
 }
 
+/* With no loop, which would take as long as so short a tile's FMAs. */
+INLINE void prefetch_short_rows(const outer_shape tile, const block_product *block, const real *a) {
+    const int64_t stride = block->a_stride, last = block->k - 1;
+    a = stepped(a, block->lead * stride);
+    const real *end = stepped(a, last);
+    UNROLL
+    for (int i = 0; i < tile.rows; i++, end = stepped(end, stride)) {
+        __builtin_prefetch(end);
+    }
+    if ((size_t)last * sizeof(real) < CACHE_LINE)
+        return;
+    UNROLL
+    for (int i = 0; i < tile.rows; i++, a = stepped(a, stride)) {
+        __builtin_prefetch(a);
+    }
+}
+
+INLINE void prefetch_for_tile(const outer_shape tile, const block_product *block, const real *a,
+                              const real *c) {
+    int64_t output_lead = block->k < SHORT_TILE ? 2 * PANEL : 0;
+    if (block->lead) {
+        prefetch_short_rows(tile, block, a);
+        output_lead = block->n <= PANEL ? block->lead * block->c_stride : output_lead;
+    } else {
+        look_ahead(block);
+    }
+    prefetch_output(tile, stepped(c, output_lead), block->c_stride);
+}
+
 #ifdef OWN_OUTER_TERMS
 /* The loop over k, which an ISA with a better way to read a defines after this header. */
 INLINE void outer_terms(outer_sums sums, outer_shape tile, const block_product *block,
@@ -139,10 +168,8 @@ INLINE void blend_sums(outer_sums sums, const outer_shape tile, const block_prod
 
 INLINE void outer_tile(const outer_shape tile, const block_product *block, const real *a,
                        const real *b, real *c) {
-    if (block->ahead) {
-        look_ahead(block);
-        prefetch_output(tile, stepped(c, block->k < SHORT_TILE ? 2 * PANEL : 0), block->c_stride);
-    }
+    if (block->ahead)
+        prefetch_for_tile(tile, block, a, c);
     outer_sums sums;
     clear_sums(sums, tile);
     outer_terms(sums, tile, block, a, b);
