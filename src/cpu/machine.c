@@ -12,7 +12,7 @@
 #include <cpuid.h>
 #endif
 
-enum { KIB = 1024, MIB = 1024 * KIB };
+enum { KIB = 1024, MIB = 1024 * KIB, ZEN5_FAMILY = 26 };
 
 machine this_machine;
 
@@ -78,8 +78,19 @@ static bool is_amd(void) {
 #endif
 }
 
+/* 0 on other architectures. */
+static unsigned x86_family(void) {
+    unsigned signature = 0;
+#ifdef __x86_64__
+    unsigned unused = 0;
+    __get_cpuid(1, &signature, &unused, &unused, &unused);
+#endif
+    return (signature >> 8 & 0xF) + (signature >> 20 & 0xFF);
+}
+
 void probe_machine(void) {
     this_machine.is_amd = is_amd();
+    this_machine.l3_keeps_pace = this_machine.is_amd && x86_family() < ZEN5_FAMILY;
     /* AMD's cores keep 24 or more misses of L1 in flight; most others keep 8 to 16. */
     this_machine.prefetch_burst = this_machine.is_amd ? 32 : 12;
     this_machine.follows_long_streams = this_machine.is_amd;

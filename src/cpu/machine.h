@@ -14,6 +14,8 @@ typedef struct machine {
     int32_t threads;        /* the default count */
     int32_t prefetch_burst; /* lines that can be prefetched at once without stalling the core */
     bool is_amd;
+    /* Whether L3 feeds the FMAs with ease, as AMD's did until Zen 5 doubled their rate. */
+    bool l3_keeps_pace;
     /* Whether memory is read fastest in a few long streams side by side, as on Zen. On a Xeon,
      * short neighbouring ones are up to a fifth faster. */
     bool follows_long_streams;

@@ -34,10 +34,10 @@ enum { SPLIT_BELOW_ROWS = 128, LEAST_PIECE = 512, MOST_PIECES = 32 };
 enum { FINE_ROWS = 32, FINE_PIECE = 128, FINE_TASKS = 48 };
 
 /* The shares of L2. The rest of it holds what streams through, and what the core's other thread and
- * the next block want. A block may take more where a miss of L2 costs as little as on AMD. */
+ * the next block want. A block may take more where a miss of L2 costs little. */
 static int64_t right_budget(void) {
     enum { LARGEST = 704 * 1024 };
-    return min_i64(this_machine.l2 * (this_machine.is_amd ? 11 : 8) / 16, LARGEST);
+    return min_i64(this_machine.l2 * (this_machine.l3_keeps_pace ? 11 : 8) / 16, LARGEST);
 }
 static int64_t left_budget(void) {
     return this_machine.l2 / 4;
@@ -298,8 +298,8 @@ static int64_t widest_block(const schedule *s, const problem *p) {
                    sums_budget_of(s) / (s->halves * tallest_strip(s) * size));
 }
 
-/* Where a vector is a whole line, a tile begins on each of these rows at once and is soon done, which
- * prefetchers follow badly. */
+/* Where a vector is a whole line, a tile begins on each of these rows at once and is soon done,
+ * which prefetchers follow badly. */
 static bool has_many_short_rows(const schedule *s, const problem *p, view left) {
     const int64_t size = s->e->element_size;
     return !s->stage_left && is_one_stream(s, left) && p->k <= CACHE_LINE / size * 2 &&
@@ -411,9 +411,10 @@ const char *make_schedule(const engine *e, method how, const problem *p, offer *
 }
 
 /* AMD's L3 runs at the cores' own clock and delivers up to 32 bytes a cycle, where the hungriest
- * tile reads 21. Others' are far slower. */
-static bool can_stream_from_l3(void) {
-    return this_machine.is_amd && this_machine.l3 >= 4 * wide_budget();
+ * tile reads 21. Others' are far slower. With so little to spare, it must save many passes. */
+static bool should_stream_from_l3(const schedule *s) {
+    return this_machine.is_amd && this_machine.l3 >= 4 * wide_budget() &&
+           (this_machine.l3_keeps_pace || s->n > 6 * s->block_n);
 }
 
 /* Where L3 can feed the kernel, a large product takes right blocks many times the size of L2. The
@@ -422,7 +423,7 @@ static bool can_stream_from_l3(void) {
 static void widen_blocks(schedule *s, const problem *p) {
     if (s->method != PACKED || s->by_panel || p->triangle || s->m < WIDE_ROWS ||
         p->k < (int64_t)2 * USUAL_DEPTH || s->block_n == s->n ||
-        !is_beyond_l2(s, p, s->n / 4 / p->batch.count) || !can_stream_from_l3())
+        !is_beyond_l2(s, p, s->n / 4 / p->batch.count) || !should_stream_from_l3(s))
         return;
     s->is_wide = true;
     choose_depth(s, p);
