@@ -15,6 +15,7 @@ static double spin_dot(int64_t rounds) {
 const narrow_kernel neon_dot_int8 = {.name = "neon_dot_int8",
                                      .isa = "neon_dot",
                                      .choose_shape = shape_dot,
+                                     .stores_anywhere = true,
                                      .stage_a = stage_lines,
                                      .locate_b = locate_panels,
                                      .stage_b = stage_panels,

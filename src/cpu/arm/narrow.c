@@ -27,6 +27,7 @@ static double spin_bytes(int64_t rounds) {
 const narrow_kernel neon_int8 = {.name = "neon_int8",
                                  .isa = ISA,
                                  .choose_shape = shape_bytes,
+                                 .stores_anywhere = true,
                                  .stage_a = stage_short_lines,
                                  .locate_b = locate_panels,
                                  .stage_b = stage_panels,

@@ -5,10 +5,10 @@
  *         locate_b or stage_b          one block of b, which stays in L2
  *         for each strip of rows:
  *             stage_a                  unless this thread, or a pass before the tasks, has it
- *             multiply                 into f32 or s32 sums in scratch memory
+ *             multiply                 into f32 or s32 sums, usually in scratch memory
  *             finish_region            after the last block
  *
- * Kernels never see an empty block or the epilogue, and at most prefetch the output. All scratch
+ * Kernels never see an empty block or the epilogue. All scratch
  * memory is aligned to a cache line. */
 #ifndef WEFT_CPU_NARROW_KERNEL_H
 #define WEFT_CPU_NARROW_KERNEL_H
@@ -83,6 +83,8 @@ typedef struct narrow_kernel {
     bool takes_quantized;
     /* Under `reproducible` it sums in an order of its own, and so must take every M or none. */
     bool has_own_order;
+    /* It stores only the product's own rows, and at any alignment, so sums may be the output. */
+    bool stores_anywhere;
 
     void (*stage_a)(const input_block *strip, char *to);
     panel_set (*locate_b)(const input_block *block);          /* for b packed, or not staged */

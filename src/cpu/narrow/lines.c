@@ -48,14 +48,15 @@ static void gather(char *restrict to, view from, int64_t count) {
             memcpy(to + 2 * i, from.data + 2 * i * from.column_stride, 2);
 }
 
-INLINE void stage_as(const line_form form, const input_block *strip, char *to) {
+/* All but the first `done` lines of each row. */
+INLINE void stage_as(const line_form form, const input_block *strip, char *to, int64_t done) {
     const view a = view_from(strip->a, strip->first, strip->k);
     const int64_t terms = source_bytes(form) / type_size(a.type), depth = strip->depth;
     const int64_t pitch = strip->shape->strip * CACHE_LINE;
     const int64_t whole = a.column_stride == 1 ? depth / terms : 0;
     for (int64_t row = 0; row < strip->count; row++) {
         const char *from = view_from(a, row, 0).data;
-        for (int64_t line = 0; line < whole; line++)
+        for (int64_t line = done; line < whole; line++)
             write_line(form, to + line * pitch + row * CACHE_LINE,
                        from + line * source_bytes(form));
     }
@@ -68,18 +69,22 @@ INLINE void stage_as(const line_form form, const input_block *strip, char *to) {
     }
 }
 
-void stage_lines(const input_block *strip, char *to) {
+void stage_later_lines(const input_block *strip, char *to, int64_t done) {
     if (strip->shape->a_bias)
-        stage_as(FLIPPED, strip, to);
+        stage_as(FLIPPED, strip, to, done);
     else
-        stage_as(AS_GIVEN, strip, to);
+        stage_as(AS_GIVEN, strip, to, done);
+}
+
+void stage_lines(const input_block *strip, char *to) {
+    stage_later_lines(strip, to, 0);
 }
 
 void stage_short_lines(const input_block *strip, char *to) {
     if (strip->a.type == WEFT_S8)
-        stage_as(SIGNED_SHORTS, strip, to);
+        stage_as(SIGNED_SHORTS, strip, to, 0);
     else
-        stage_as(UNSIGNED_SHORTS, strip, to);
+        stage_as(UNSIGNED_SHORTS, strip, to, 0);
 }
 
 void stage_float_lines(const input_block *strip, char *to) {

@@ -9,6 +9,8 @@
 
 /* As they are, but that an a_bias flips the sign bit of each byte. */
 void stage_lines(const input_block *strip, char *to);
+/* The rest of that, if a's rows are contiguous and an ISA has staged their first whole lines. */
+void stage_later_lines(const input_block *strip, char *to, int64_t done);
 /* Widened to f32. */
 void stage_float_lines(const input_block *strip, char *to);
 /* Bytes widened to s16: a line has the 16 even terms of 32, and then the odd ones. */

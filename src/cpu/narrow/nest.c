@@ -29,6 +29,8 @@ typedef struct task {
     char *staged_a, *staged_b;
     bool must_stage_a;
     view sums[2];
+    bool sums_are_a_strip; /* every strip reuses the same rows */
+    bool sums_are_output;
     column_terms terms;
 } task;
 
@@ -101,24 +103,25 @@ static panel_set next_block(const task *t) {
                               : runs_of(unpacked_block(&next), next.depth, next.count));
 }
 
-static panel_set next_strip(const task *t, const input_block *strip) {
+/* `staged` is where this one lies. */
+static panel_set next_strip(const task *t, const input_block *strip, const char *staged) {
     const narrow_shape *shape = strip->shape;
     const int64_t end = t->where.row + t->where.rows, row = strip->first + strip->count;
     const int64_t k = row < end ? strip->k : strip->k + strip->depth;
-    if (k == shape->depth)
+    if (k == shape->depth || (!t->must_stage_a && t->work->s->keeping != SHARED))
         return (panel_set){0};
+    if (!t->must_stage_a && row < end)
+        return (panel_set){staged + shape->a_bytes, 1, shape->a_bytes, 0};
     const input_block next = strip_at(at_depth(*strip, k), row < end ? row : t->where.row, end);
     if (!t->must_stage_a)
-        return t->work->s->keeping == SHARED
-                   ? (panel_set){staged_strip(t->work, t->staged_a, &next), 1, shape->a_bytes, 0}
-                   : (panel_set){0};
+        return (panel_set){staged_strip(t->work, t->staged_a, &next), 1, shape->a_bytes, 0};
     if (next.p->b_format && next.p->b_format->quantization.reordered)
         return (panel_set){0};
     return joined(runs_of(view_from(next.a, next.first, next.k), next.count, next.depth));
 }
 
 static view strip_sums(const task *t, int32_t half, int64_t row) {
-    return view_from(t->sums[half], keeps_sums(t->work->s, t->b.p) ? row - t->where.row : 0, 0);
+    return view_from(t->sums[half], t->sums_are_a_strip ? 0 : row - t->where.row, 0);
 }
 
 static void finish_strip(const task *t, int64_t row, int64_t rows) {
@@ -142,14 +145,16 @@ static void multiply_block(const task *t) {
     const bool is_cold =
         s->b_is_far && !s->b_bytes && (strips == 1 || (s->threads > 1 && b->k == 0));
 
-    strip_product product = {.block = b, .sums_stride = sums_pitch(s), .adds = b->k > 0};
-    product.finishes = is_last && b->half == half_count(b->p) - 1;
+    strip_product product = {.block = b, .sums_stride = t->sums[0].row_stride, .adds = b->k > 0};
+    product.finishes = !t->sums_are_output && is_last && b->half == half_count(b->p) - 1;
     product.b = s->b_bytes ? own->stage_b(b, t->staged_b) : own->locate_b(b);
     if (corrects)
         gather_column_terms(b, t->where.batch, t->terms);
-    for (int64_t i = 0; i < strips; i++) {
-        const input_block strip = strip_at(*b, t->where.row + i * b->shape->strip, end);
-        char *staged = staged_strip(t->work, t->staged_a, &strip);
+    input_block strip = strip_at(*b, t->where.row, end);
+    char *staged = staged_strip(t->work, t->staged_a, &strip);
+    const int64_t staged_step = s->keeping == RESTAGED ? 0 : b->shape->a_bytes;
+    for (int64_t i = 0; i < strips; i++, strip.first += strip.count, staged += staged_step) {
+        strip.count = min_i64(b->shape->strip, end - strip.first);
         if (t->must_stage_a)
             own->stage_a(&strip, staged);
         const view sums = strip_sums(t, b->half, strip.first);
@@ -158,7 +163,7 @@ static void multiply_block(const task *t) {
         product.rows = strip.count;
         product.a = staged;
         product.sums = sums.data;
-        product.next_a = next_strip(t, &strip);
+        product.next_a = next_strip(t, &strip, staged);
         product.next_b = share_of(ahead, i, strips);
         own->multiply(&product);
         if (is_last && corrects)
@@ -182,6 +187,14 @@ static void sum_nothing(task *t) {
     }
 }
 
+/* Saves a copy where the epilogue has nothing to do, and one block of k completes the sums. */
+static bool can_sum_in_output(const blocking *s, const problem *p, int64_t columns) {
+    return s->kernel->stores_anywhere && s->shape.depth && !keeps_sums(s, p) &&
+           columns % s->shape.column_step == 0 && p->c.type == p->accumulator &&
+           p->c.column_stride == 1 && p->step_count == 0 && p->alpha == 1 && p->beta == 0 &&
+           !is_scattered(p);
+}
+
 static task locate_task(const job *work, int64_t index, int32_t seat) {
     const problem *p = work->p;
     const blocking *s = work->s;
@@ -199,6 +212,10 @@ static task locate_task(const job *work, int64_t index, int32_t seat) {
     char *sums = t.staged_b + s->b_bytes;
     for (int32_t half = 0; half < half_count(p); half++)
         t.sums[half] = (view){sums + half * s->sums_bytes / 2, p->accumulator, sums_pitch(s), 1};
+    t.sums_are_output = can_sum_in_output(s, p, t.where.columns);
+    t.sums_are_a_strip = !t.sums_are_output && !keeps_sums(s, p);
+    if (t.sums_are_output)
+        t.sums[0] = view_from(matrix_view(&p->c, &p->batch, t.where.batch), t.where.row, column);
     t.terms.sums = (uint32_t *)(sums + s->sums_bytes);
     t.terms.zero_points = t.terms.sums + s->terms_bytes / 2 / (int64_t)sizeof(uint32_t);
     return t;

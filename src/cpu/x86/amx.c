@@ -8,6 +8,7 @@
 #include "cpu/narrow/panels.h"
 #include "cpu/narrow/trickle.h"
 #include "cpu/x86/amx_tiles.h"
+#include "cpu/x86/staging.h"
 
 #include <stdatomic.h>
 #include <sys/syscall.h>
@@ -55,7 +56,7 @@ static bool reads_in_place(const input_block *block, int64_t rows) {
 
 static void stage_tiles(const input_block *strip, char *to) {
     if (!reads_in_place(strip, strip->count))
-        stage_lines(strip, to);
+        avx512_stage_lines(strip, to);
 }
 
 static const char *shape_tiles(const problem *p, weft_type type, narrow_shape *shape) {

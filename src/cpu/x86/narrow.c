@@ -16,6 +16,7 @@ typedef __m128i half_integers;
 
 #include "cpu/machine.h"
 #include "cpu/narrow/widening.h"
+#include "cpu/x86/staging.h"
 
 /* As many sums as the f32 tile has, unless a constant needs one of 16 registers. */
 INLINE int tile_rows(const word_kind kind) {
@@ -73,6 +74,29 @@ INLINE vec add_products(const word_kind kind, vec terms, const int lane, vec wei
     return sum;
 }
 
+/* The base ISA's moves take a tenth of a product that has one tile's width of columns. */
+void NAMED(stage_lines)(const input_block *strip, char *to) {
+    const view a = view_from(strip->a, strip->first, strip->k);
+    const int64_t size = type_size(a.type), pitch = strip->shape->strip * CACHE_LINE;
+    const int64_t bytes = strip->depth * size, rows = strip->count;
+    const int64_t lines = a.column_stride == 1 ? bytes / CACHE_LINE : 0;
+    const uint32_t flips = strip->shape->a_bias ? 0x80808080 : 0;
+    for (int64_t row = 0; row < rows; row++) {
+        const char *from = a.data + row * a.row_stride * size;
+        for (int64_t line = 0; line < lines; line++, from += CACHE_LINE) {
+            UNROLL
+            for (size_t i = 0; i < CACHE_LINE; i += sizeof(vec)) {
+                vec_words words;
+                memcpy(&words, from + i, sizeof words);
+                words ^= flips;
+                memcpy(to + line * pitch + row * CACHE_LINE + i, &words, sizeof words);
+            }
+        }
+    }
+    if (lines * CACHE_LINE < bytes)
+        stage_later_lines(strip, to, lines);
+}
+
 /* ---- Bytes without VNNI ---- */
 
 /* Frameworks quantise activations to seven bits for these CPUs. A line before each strip says
@@ -95,7 +119,7 @@ static bool has_seven_bits(const input_block *strip) {
 
 static void stage_bytes(const input_block *strip, char *to) {
     *to = (char)has_seven_bits(strip);
-    (*to ? stage_lines : stage_short_lines)(strip, to + CACHE_LINE);
+    (*to ? NAMED(stage_lines) : stage_short_lines)(strip, to + CACHE_LINE);
 }
 
 static void multiply_bytes(const strip_product *product) {
@@ -113,6 +137,7 @@ static double spin_bytes(int64_t rounds) {
 const narrow_kernel NAMED(int8) = {.name = ISA "_int8",
                                    .isa = ISA,
                                    .choose_shape = shape_bytes,
+                                   .stores_anywhere = true,
                                    .stage_a = stage_bytes,
                                    .locate_b = locate_panels,
                                    .stage_b = stage_panels,
@@ -136,7 +161,8 @@ static double spin_vnni(int64_t rounds) {
 const narrow_kernel NAMED(vnni_int8) = {.name = ISA "_vnni_int8",
                                         .isa = ISA "_vnni",
                                         .choose_shape = shape_vnni,
-                                        .stage_a = stage_lines,
+                                        .stores_anywhere = true,
+                                        .stage_a = NAMED(stage_lines),
                                         .locate_b = locate_panels,
                                         .stage_b = stage_panels,
                                         .multiply = multiply_vnni,
@@ -159,7 +185,8 @@ static double spin_bf16_dot(int64_t rounds) {
 const narrow_kernel avx512_bf16_dot = {.name = "avx512_bf16_dot",
                                        .isa = "avx512_bf16",
                                        .choose_shape = shape_bf16_dot,
-                                       .stage_a = stage_lines,
+                                       .stores_anywhere = true,
+                                       .stage_a = NAMED(stage_lines),
                                        .locate_b = locate_panels,
                                        .stage_b = stage_panels,
                                        .multiply = multiply_bf16_dot,
