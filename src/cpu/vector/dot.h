@@ -4,7 +4,7 @@
 #define WEFT_CPU_VECTOR_DOT_H
 
 #include "cpu/machine.h"
-#include "cpu/vector/tiles.h"
+#include "cpu/vector/streams.h"
 
 /* An ISA whose vectors form no arrays defines its own dot_tile before this header. */
 #ifndef OWN_DOT_TILE
@@ -83,7 +83,10 @@ INLINE void dot_tile(const int rows, const int width, const block_product *block
     }
     row_cursor a = start_rows(a_rows, block->a_stride, rows);
     row_cursor b = start_rows(b_rows, block->b_stride, width);
+    const bool fetches = width > 2 && rows > width && should_fetch_streams(block->k);
     for (int64_t rounds = block->k / LANES; rounds > 0; rounds--) {
+        if (fetches)
+            fetch_streams(&a, rows, 1);
         dot_step(sums, rows, width, &a, &b, LANES);
         advance_rows(&a, rows, LANES);
         advance_rows(&b, width, LANES);

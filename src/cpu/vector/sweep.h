@@ -3,7 +3,7 @@
 #ifndef WEFT_CPU_VECTOR_SWEEP_H
 #define WEFT_CPU_VECTOR_SWEEP_H
 
-#include "cpu/vector/tiles.h"
+#include "cpu/vector/streams.h"
 
 enum { SWEEP_WIDTH = 2, SWEEP_STEP = SWEEP_WIDTH * LANES };
 _Static_assert(PANEL_VECTORS % SWEEP_WIDTH == 0, "a panel is swept in whole steps");
@@ -59,8 +59,11 @@ INLINE void add_row_of_step(real *c, const real *a, vec b[SWEEP_DEPTH][SWEEP_WID
 INLINE void sweep_rows(const block_product *block, int64_t columns) {
     const real *a = block->a;
     const int64_t rows = block->m, a_stride = block->a_stride, c_stride = block->c_stride;
+    const bool fetches = should_fetch_streams(columns);
     row_cursor b = start_rows(block->b, block->b_stride, SWEEP_DEPTH);
     for (real *c = block->c, *const end = c + columns; c < end; c += SWEEP_STEP) {
+        if (fetches)
+            fetch_streams(&b, SWEEP_DEPTH, SWEEP_WIDTH);
         vec step[SWEEP_DEPTH][SWEEP_WIDTH];
         UNROLL
         for (int k = 0; k < SWEEP_DEPTH; k++) {
