@@ -89,8 +89,20 @@ static int32_t tiny_threads(const engine *e, const cpu_threading *threading, int
     return (int32_t)max_i64(min_i64(worth, thread_limit(threading)), 1);
 }
 
+/* Without a division: the chain of those below takes a twentieth of 32 cubed. */
+static bool is_plainly_for_one(const tiny_job *job) {
+    const isa_geometry *geometry = &job->e->geometry;
+    const int64_t most_terms = job->t.m * job->t.k * (job->t.n + geometry->lanes);
+    return (double)most_terms <
+           2.0 * BRIEF_THREAD_CYCLES * geometry->lanes * geometry->fmas_per_cycle;
+}
+
 /* Threads take rows, unless by taking columns they also share the transposition. */
 void run_on_threads(const tiny_job *job, const cpu_threading *threading) {
+    if (is_plainly_for_one(job)) {
+        run_job(job);
+        return;
+    }
     const tiny *t = &job->t;
     const int32_t threads = tiny_threads(job->e, threading, t->m * t->k, t->n);
     shared_job shared = {*job, t->m, t->n};

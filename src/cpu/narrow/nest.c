@@ -187,12 +187,11 @@ static void sum_nothing(task *t) {
     }
 }
 
-/* Saves a copy where the epilogue has nothing to do, and one block of k completes the sums. */
+/* Saves a copy where the epilogue has nothing to do. */
 static bool can_sum_in_output(const blocking *s, const problem *p, int64_t columns) {
-    return s->kernel->stores_anywhere && s->shape.depth && !keeps_sums(s, p) &&
-           columns % s->shape.column_step == 0 && p->c.type == p->accumulator &&
-           p->c.column_stride == 1 && p->step_count == 0 && p->alpha == 1 && p->beta == 0 &&
-           !is_scattered(p);
+    return s->kernel->stores_anywhere && s->shape.depth && columns % s->shape.column_step == 0 &&
+           p->c.type == p->accumulator && p->c.column_stride == 1 && p->step_count == 0 &&
+           p->alpha == 1 && p->beta == 0 && !is_scattered(p);
 }
 
 static task locate_task(const job *work, int64_t index, int32_t seat) {
