@@ -210,7 +210,7 @@ static const kernel kernels[] = {
     QUANTIZED_KERNEL(wgmma_quantized_128x128, FAMILY_WGMMA, HALVES, 0.9),
     QUANTIZED_KERNEL(wgmma_quantized_64x128, FAMILY_WGMMA, HALVES, 0.65),
     QUANTIZED_KERNEL(mma_tma_quantized_16x128, FAMILY_WGMMA, HALVES, 0.8),
-    QUANTIZED_KERNEL(mma_quantized_64x128, FAMILY_MMA, HALVES, 0.4),
+    QUANTIZED_KERNEL(mma_quantized_64x128, FAMILY_MMA, HALVES, 0.3),
     QUANTIZED_KERNEL(mma_quantized_16x128, FAMILY_MMA, HALVES, 0.2),
     QUANTIZED_KERNEL(fma_quantized_64x128, FAMILY_MMA, MATH_F32, 0.7),
     QUANTIZED_KERNEL(fma_quantized_16x128, FAMILY_MMA, MATH_F32, 0.5),

@@ -24,17 +24,14 @@ DEVICE const char *brick_in(const coded_weights &b, const char *matrix, int64_t 
 }
 
 /* The instructions form the transpose of the product: sum i of a seat is that of its column
- * i / 2 % 2 and of row i / 4 * 8 + 2t + i % 2. This turns them back into a row-major tile, or
- * adds them to one. */
-template <int Count, bool Adds = false>
+ * i / 2 % 2 and of row i / 4 * 8 + 2t + i % 2. This turns them back into a row-major tile. */
+template <int Count>
 DEVICE void write_sums(const float *sums, float *tile, unsigned seat) {
     float *first = tile + seat % 4 * 2 * SUMS_PITCH + seat / 4 * 2;
     UNROLL
-    for (int i = 0; i < Count / 2; i++) {
-        float2 &to = *reinterpret_cast<float2 *>(first + (i / 2 * 8 + i % 2) * SUMS_PITCH);
-        const float2 own = {sums[i / 2 * 4 + i % 2], sums[i / 2 * 4 + i % 2 + 2]};
-        to = Adds ? float2{to.x + own.x, to.y + own.y} : own;
-    }
+    for (int i = 0; i < Count / 2; i++)
+        *reinterpret_cast<float2 *>(first + (i / 2 * 8 + i % 2) * SUMS_PITCH) = {
+            sums[i / 2 * 4 + i % 2], sums[i / 2 * 4 + i % 2 + 2]};
 }
 
 #endif
