@@ -92,13 +92,14 @@ static bool alternates_panels(const schedule *s, const problem *p) {
            s->m <= ALTERNATING_ROWS && p->k >= USUAL_DEPTH && is_beyond_l2(s, p, s->n);
 }
 
-/* A shallow product waits for its output instead. With many rows this gains only on AMD, and only
- * if there are enough panels to repay the wait for each strip at the first. */
+/* A shallow product waits for its output instead. With many rows this gains where L2 is large;
+ * and on AMD, if there are enough panels to repay the wait for each strip at the first. */
 static bool goes_by_panel(const schedule *s, const problem *p) {
     if (!reads_weights_in_place(s, p) || !s->e->routines->outer_by_panel || p->reproducible ||
         p->k < USUAL_DEPTH / 2 || alternates_panels(s, p))
         return false;
-    return s->m <= ROWS_BEFORE_NEXT_BLOCK || (this_machine.is_amd && s->n >= 16 * s->e->panel);
+    return s->m <= ROWS_BEFORE_NEXT_BLOCK || this_machine.l2 >= 2 << 20 ||
+           (this_machine.is_amd && s->n >= 16 * s->e->panel);
 }
 
 /* A shallow product waits for its output instead. */
