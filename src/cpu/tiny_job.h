@@ -41,8 +41,13 @@ INLINE bool columns_are_plain(weft_gemm_matrix x, int64_t rows) {
     return x.row_stride == 1 || rows == 1;
 }
 
+/* A lone column counts, as at the bottom of LAPACK's recursions: it would fill one lane a row. */
+INLINE bool lies_by_columns(weft_gemm_matrix x, int64_t columns) {
+    return columns == 1 ? x.row_stride == 1 : x.column_stride != 1;
+}
+
 INLINE tiny orient(const weft_gemm_call *g) {
-    if (g->n == 1 ? g->m > 1 && g->c.row_stride == 1 && !rows_are_plain(g->a, g->k)
+    if (g->n == 1 ? g->m > 1 && g->c.row_stride == 1 && lies_by_columns(g->a, g->k)
                   : g->c.column_stride != 1 || (g->m == 1 && g->b.column_stride != 1))
         return (tiny){g->n, g->m, g->k, turned(g->b), turned(g->a), turned(g->c)};
     return (tiny){g->m, g->n, g->k, g->a, g->b, g->c};
