@@ -24,6 +24,53 @@ TEST(one_large_pair_among_small_bytes_is_exact) {
     }
 }
 
+/* Over whole tiles, kernels sum straight into an output of their own type. Each case has one reason
+ * not to. a's row i is all i + 1, and b all ones. */
+TEST(sums_reach_the_output_directly_only_if_nothing_stands_between) {
+    enum { M = 12, N = 128, K = 64, SUM = K };
+    enum { PLAIN, ALPHA, BETA, CLAMP, SCATTER, BY_COLUMNS, CASES };
+    int32_t count = M, backwards[M];
+    float c[M * N];
+    const weft_tensor sizes = weft_vector(&count, WEFT_S32, 1);
+    const weft_tensor c_rows = weft_vector(backwards, WEFT_S32, M);
+    const weft_groups groups = {sizeof groups, &sizes, .c_rows = &c_rows};
+    const weft_op ops[CASES] = {
+        [ALPHA] = weft_scale(2), [BETA] = weft_add_output(1), [CLAMP] = weft_clamp(0, SUM)};
+    product halves = product_create(WEFT_BF16, M, N, K);
+    for (int32_t row = 0; row < M; row++) {
+        const weft_tensor line =
+            weft_vector((uint16_t *)halves.a.data + (ptrdiff_t)row * K, WEFT_BF16, K);
+        set_all(&line, row + 1);
+        backwards[row] = M - 1 - row;
+    }
+    for (int32_t i = 0; i < weft_kernel_count(NULL) * CASES; i++) {
+        const int32_t which = i % CASES;
+        product p = halves;
+        p.options.kernel = weft_kernel_name(NULL, i / CASES);
+        p.c = weft_matrix(c, WEFT_F32, M, N);
+        set_all(&p.c, UNTOUCHED);
+        p.options.ops = &ops[which];
+        p.options.op_count = which >= ALPHA && which <= CLAMP;
+        if (which == SCATTER) {
+            p.b = weft_array(halves.b.data, WEFT_BF16, 3, (const int64_t[]){1, K, N});
+            p.options.groups = &groups;
+        } else if (which == BY_COLUMNS) {
+            p.c = weft_transposed(weft_matrix(c, WEFT_F32, N, M));
+        }
+        const weft_status status = product_run(&p);
+        if (status == WEFT_UNSUPPORTED)
+            continue;
+        CHECK_OK(status);
+        for (int32_t at = 0; at < M * N; at++) {
+            const int32_t row = which == BY_COLUMNS ? at % M : at / N, sum = SUM * (row + 1);
+            const int32_t expected[CASES] = {sum, 2 * sum,         sum + UNTOUCHED,
+                                             SUM, SUM * (M - row), sum};
+            CHECK(c[at] == (float)expected[which]);
+        }
+    }
+    product_free(&halves);
+}
+
 TEST(narrow_outputs_round_to_nearest_in_every_mode) {
     enum { N = 80 };
     const int modes[] = {FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO};
