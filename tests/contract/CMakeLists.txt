@@ -1,8 +1,8 @@
 # The static library, so that the linker can route its requests for memory and threads to supply.c.
 add_executable(weft_contract
-  abi.c amx.c choices.c crowd.c errors.c families.c far.c faults.c fixtures.c floating_point.c
-  groups.c integers.c large.c layout.c narrow_kernels.c overlap.c quantized.c scaling.c scarcity.c
-  scratch.c settings.c shortcut.c supply.c threads.c $<TARGET_OBJECTS:weft_blas>
+  abi.c amx.c choices.c crowd.c deep.c errors.c families.c far.c faults.c fixtures.c
+  floating_point.c groups.c integers.c large.c layout.c narrow_kernels.c overlap.c quantized.c
+  scaling.c scarcity.c scratch.c settings.c shortcut.c supply.c threads.c $<TARGET_OBJECTS:weft_blas>
   $<TARGET_OBJECTS:weft_blas_s32>)
 target_link_libraries(weft_contract PRIVATE weft_harness weft_static Threads::Threads
                                             ${CMAKE_DL_LIBS} m)
