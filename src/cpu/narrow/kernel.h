@@ -8,8 +8,7 @@
  *             multiply                 into f32 or s32 sums, usually in scratch memory
  *             finish_region            after the last block
  *
- * Kernels never see an empty block or the epilogue. All scratch
- * memory is aligned to a cache line. */
+ * Kernels never see an empty block or the epilogue. Scratch memory is aligned to a cache line. */
 #ifndef WEFT_CPU_NARROW_KERNEL_H
 #define WEFT_CPU_NARROW_KERNEL_H
 
@@ -64,7 +63,7 @@ typedef struct strip_product {
     /* There is room for shape->strip rows, and for the columns rounded up to column_step. What
      * goes beyond the product's own is kept until the next block of k, and then ignored. */
     void *sums;
-    int64_t sums_stride; /* in elements; rows begin on cache lines */
+    int64_t sums_stride; /* in elements; rows begin on cache lines, but see stores_anywhere */
     bool adds;           /* to the sums of earlier blocks */
     bool finishes;       /* the nest will store them in the output next */
 
